@@ -1,0 +1,116 @@
+// One map: what it does, how good it is, and a place to use it.
+
+import { get, sendFile } from "./api.js";
+import { drawClouds } from "./charts.js";
+import { card, download, field, h, link, number, select, setError, table } from "./dom.js";
+
+export async function showMap(main, id) {
+  const path = `/maps/${id}`;
+  const map = await get(path);
+  const [chart, histograms] = [h("div.chart"), h("div.histograms")];
+  const slider = h("input", { type: "range", id: "t", min: 0, max: 1, step: 0.02, value: 1 });
+  const position = h("output", {}, "1.00");
+  main.append(
+    h(
+      "div.title",
+      {},
+      h("h1", {}, `Map in ${map.dim} dimension${map.dim > 1 ? "s" : ""}`),
+      h("span.badge", {}, map.estimator.replace("_", " ")),
+      link(`#/experiments/${map.experiment_id}`, "Its experiment"),
+      h("a.button", { href: `${path}/export` }, "Download the map"),
+    ),
+    h("p.notice", {}, map.quality.verdict),
+    h(
+      "div.split",
+      {},
+      h(
+        "div.stack",
+        {},
+        card("Transport", chart, h("div.row", {}, h("label", { htmlFor: "t" }, "t"), slider, position)),
+        mover(path, slider),
+      ),
+      h("div.stack", {}, quality(map), map.diagnostics && diagnostics(map.diagnostics)),
+    ),
+    card("Columns", h("p.muted", {}, "Before (dashed), after (blue), and the target (orange)."), histograms),
+  );
+
+  const preview = await get(`${path}/preview`);
+  histograms.append(...preview.histograms.map(histogram));
+  slider.oninput = () => {
+    position.value = Number(slider.value).toFixed(2);
+    return drawClouds(chart, preview, Number(slider.value));
+  };
+  await slider.oninput();
+}
+
+const figures = (header, rows) => table(header, rows.map(([name, value]) => [name, number(value)]));
+
+function quality({ quality, w2_squared, training }) {
+  return card(
+    "Quality",
+    figures(
+      [`On ${number(quality.rows)} held-out rows`, "Sliced W₂² to the target"],
+      [
+        ["Before", quality.distance_before],
+        ["Mean shift", quality.baselines.mean_shift],
+        ["Linear map", quality.baselines.linear],
+        [h("strong", {}, "This map"), quality.distance_after],
+        ["Sampling noise", quality.noise],
+      ],
+    ),
+    h(
+      "p.muted",
+      {},
+      `Points move a mean squared distance of ${number(w2_squared)}. A round trip misses by `,
+      `${number(100 * quality.round_trip_error)}% of the source's variance. ${training.reason}`,
+    ),
+  );
+}
+
+function diagnostics({ direction, inner_gap, outer_gap, beta, bound, error }) {
+  const rows = { "Inner gap": inner_gap, "Outer gap": outer_gap, "β": beta, "Error bound": bound, "Measured error": error };
+  return card(
+    "Diagnostics",
+    figures([`Of the ${direction} map`, "Value"], Object.entries(rows).filter(([, value]) => value !== null)),
+    error === null && h("p.muted", {}, "The outer gap and the bound need a known true map."),
+  );
+}
+
+function mover(path, slider) {
+  const direction = select("direction", { forward: "Source → target", inverse: "Target → source" });
+  const picker = h("input", { type: "file", name: "points" });
+  const outcome = h("p", { role: "status" });
+  picker.onchange = async () => {
+    const [file] = picker.files;
+    setError(picker);
+    outcome.textContent = "Moving…";
+    try {
+      const response = await sendFile(`${path}/transport`, file, { direction: direction.value, t: slider.value });
+      download(await response.blob(), file.name.replace(/(\.[^.]*)?$/, ".moved$1"));
+      const outside = Number(response.headers.get("X-Points-Outside"));
+      outcome.textContent = `Moved to t = ${slider.value}. Points far outside the training data: ${number(outside)}.`;
+    } catch (error) {
+      outcome.textContent = "";
+      setError(picker, error.message);
+    }
+    picker.value = "";
+  };
+  const hint = "Drop a table, and get it back with its ids and other columns.";
+  return card("Move new rows", h("div.stack", {}, field("Direction", direction), field("Table", picker, hint)), outcome);
+}
+
+function histogram({ column, edges, shares }) {
+  const svg = (tag, attributes) => {
+    const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+    return element;
+  };
+  const [bins, top] = [edges.length - 1, 1.03 * Math.max(...Object.values(shares).flat())];
+  const picture = svg("svg", { viewBox: `0 0 ${bins} 1`, preserveAspectRatio: "none", "aria-hidden": true });
+  for (const name of ["target", "source", "moved"]) {
+    const steps = shares[name].map((share, i) => `${i},${1 - share / top} ${i + 1},${1 - share / top}`);
+    picture.append(svg("polyline", { class: name, points: `0,1 ${steps.join(" ")} ${bins},1` }));
+  }
+  const range = h("small", {}, h("span", {}, number(edges[0])), h("span", {}, number(edges[bins])));
+  return h("figure", {}, h("figcaption", {}, column), picture, range);
+}

@@ -1,0 +1,73 @@
+"""Who may talk to the service, and how much they may send.
+
+With no token, only this machine can connect, but any web page that its user opens could still
+send requests there. Those carry a foreign `Origin` or, after DNS rebinding, a foreign `Host`.
+"""
+
+import base64
+import binascii
+import secrets
+from ipaddress import ip_address
+
+from fastapi.responses import Response
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from semidual.api.errors import problem
+from semidual.core.errors import TooLarge
+from semidual.core.settings import Settings
+
+OPEN_PATHS = ("/livez", "/readyz")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self.app, self.settings = app, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        guarded = scope["type"] == "http" and scope["path"] not in OPEN_PATHS
+        refusal = self._refusal(Headers(scope=scope)) if guarded else None
+        await (refusal or self.app)(scope, receive, send)
+
+    def _refusal(self, headers: Headers) -> Response | None:
+        host, token = headers.get("host", ""), self.settings.token
+        name = host if host.endswith("]") else host.rpartition(":")[0] or host
+        if token is None and not is_loopback(name):
+            return problem(
+                403, "This Host is not the local machine. Set SEMIDUAL_TOKEN to serve it."
+            )
+        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            return problem(403, "Requests from the pages of another Origin are refused.")
+        if token and not secrets.compare_digest(
+            _credential(headers), token.get_secret_value().encode()
+        ):
+            return problem(
+                401,
+                "Send the token as 'Authorization: Bearer …', or as the password in a browser.",
+                {"WWW-Authenticate": 'Basic realm="Semidual", Bearer realm="Semidual"'},
+            )
+        try:
+            self.settings.check(
+                "max_body_bytes", int(headers.get("content-length", 0)), "Bytes sent"
+            )
+        except TooLarge as error:
+            return problem(413, str(error))
+        return None
+
+
+def _credential(headers: Headers) -> bytes:
+    """A bearer token, or the password that a browser asks its user for."""
+    scheme, _, value = headers.get("authorization", "").encode("latin-1").partition(b" ")
+    if scheme.lower() == b"basic":
+        try:
+            return base64.b64decode(value).partition(b":")[2]
+        except binascii.Error:
+            return b""
+    return value.strip() if scheme.lower() == b"bearer" else b""

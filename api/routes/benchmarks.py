@@ -1,0 +1,72 @@
+"""The pairs whose optimal map is known."""
+
+from typing import Annotated
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import BaseModel
+
+from semidual.api.pages import Page
+from semidual.api.service import Serviced
+from semidual.core.errors import InvalidInput, NotFound
+from semidual.core.spec import MIX3TO10_DIMS, BenchmarkName
+from semidual.core.studies.benchmarks import load_pair
+
+router = APIRouter(tags=["Benchmarks"])
+
+BYTES_PER_CELL = 256  # Three arrays, and their text.
+
+
+class Description(BaseModel):
+    name: BenchmarkName
+    description: str
+    dims: tuple[int, ...] | None = None
+
+
+class Sample(BaseModel):
+    source: list[list[float]]
+    target: list[list[float]]
+    mapped: list[list[float]]
+
+
+BENCHMARKS = [
+    Description(name="clusters", description="A Gaussian, torn into five clusters."),
+    Description(name="gaussian", description="Two correlated Gaussians, whose map is linear."),
+    Description(
+        name="mix3to10",
+        description="Korotin et al.'s published pairs. Their weights are downloaded once.",
+        dims=MIX3TO10_DIMS,
+    ),
+]
+
+
+@router.get("/benchmarks")
+def list_benchmarks() -> Page[Description]:
+    """Null `dims` means any dimension."""
+    return Page(items=BENCHMARKS, total=len(BENCHMARKS))
+
+
+@router.get("/benchmarks/{name}/sample", response_model=Sample)
+def sample_benchmark(
+    service: Serviced,
+    name: Annotated[str, Path(examples=["clusters"])],
+    dim: Annotated[int, Query(ge=1)] = 2,
+    n: Annotated[int, Query(ge=1)] = 1000,
+    seed: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    """`source`, an independent `target`, and `mapped`, the true image of `source`."""
+    benchmark = next((b for b in BENCHMARKS if b.name == name), None)
+    if benchmark is None:
+        raise NotFound(f"There is no such benchmark. Pick from {[b.name for b in BENCHMARKS]}.")
+    if benchmark.dims and dim not in benchmark.dims:
+        raise InvalidInput(f"For {name}, dim must be one of {benchmark.dims}.")
+    service.settings.check("max_dim", dim, "The dimension, dim")
+    service.settings.check("max_decompressed_bytes", BYTES_PER_CELL * n * dim, "Bytes for n × dim")
+    pair = load_pair(benchmark.name, dim, service.settings.benchmark_dir)
+    rng = np.random.default_rng(seed)
+    source, mapped = pair.coupled(n, rng)
+    sample = {"source": source, "target": pair.target(n, rng), "mapped": mapped}
+    return Response(
+        orjson.dumps(sample, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json"
+    )

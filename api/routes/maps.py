@@ -1,0 +1,140 @@
+"""Using a learned map."""
+
+import re
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from semidual.api import uploads
+from semidual.api.service import Serviced
+from semidual.api.uploads import LARGE_BYTES, TABLE_BODY, TableOptions, Upload
+from semidual.core.errors import Conflict
+from semidual.core.reports import Diagnostics, MapInfo
+from semidual.core.solver.transport import Direction
+from semidual.core.spec import Benchmark, Spec
+from semidual.core.store import datasets, experiments, maps
+from semidual.core.studies.benchmarks import load_pair
+from semidual.core.studies.preview import POINTS, Preview, preview
+from semidual.core.tables import formats
+from semidual.core.tables.media import Format
+
+router = APIRouter(tags=["Maps"])
+
+
+class MapDetails(MapInfo):
+    id: str
+    experiment_id: str
+    run_id: str
+    problem: dict[str, Any]
+    seed: int
+
+
+@router.get("/maps/{id}")
+def get_map(service: Serviced, id: str) -> MapDetails:
+    """Where the map came from, and how good it is."""
+    with service.database.read() as session:
+        stored = maps.get(session, id)
+        run = maps.run_of(session, stored)
+        problem = experiments.get(session, run.experiment_id).spec["problem"]
+        origin: dict[str, Any] = {
+            "experiment_id": run.experiment_id,
+            "run_id": run.id,
+            "seed": run.seed,
+        }
+        return MapDetails(id=id, problem=problem, **origin, **stored.info)
+
+
+@router.post("/maps/{id}/transport", openapi_extra=TABLE_BODY, response_class=Response)
+async def transport_points(
+    request: Request,
+    service: Serviced,
+    id: str,
+    options: TableOptions,
+    direction: Direction = "forward",
+    t: Annotated[float, Query(ge=0, le=1, description="Gives (1 − t)x + tT(x).")] = 1,
+    accept: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """Move points. The answer has the request's format, unless `Accept` names another.
+
+    `X-Points-Outside` counts the points that lie far outside the training data.
+    """
+
+    def transport(upload: Upload) -> Response:
+        map_ = service.maps.get(id)
+        table = formats.read(upload.data, upload.format, options, service.settings)
+        features = map_.select(table, options)
+        moved = map_.move(features.points, direction, t)
+        outside = map_.count_outside(features.points, direction)
+        format_ = _negotiate(accept, upload.format)
+        pieces = formats.write(table, features, moved, format_, outside=outside)
+        headers = {
+            "Content-Length": str(size := sum(map(len, pieces))),
+            "X-Points-Outside": str(outside),
+            "X-Dropped-Rows": str(features.dropped_rows),
+        }
+        if size < LARGE_BYTES:
+            return Response(b"".join(pieces), headers=headers, media_type=format_)
+        return StreamingResponse(_in_chunks(pieces), headers=headers, media_type=format_)
+
+    return await uploads.handle(request, service, transport)
+
+
+@router.get("/maps/{id}/diagnostics")
+def get_diagnostics(service: Serviced, id: str) -> Diagnostics:
+    """The duality gaps and the bound of Theorem A.2. Null where ground truth would be needed."""
+    details = get_map(service, id)
+    if details.diagnostics is None:
+        raise Conflict(
+            f"Only a neural map has duality gaps, and this one is '{details.estimator}'."
+        )
+    return details.diagnostics
+
+
+@router.get("/maps/{id}/curve")
+def get_training_curve(service: Serviced, id: str) -> dict[str, list[dict[str, Any]]]:
+    """The game's objective during training, on single batches, in the networks' coordinates."""
+    with service.database.read() as session:
+        return {"points": maps.get(session, id).curve}
+
+
+@router.get("/maps/{id}/preview")
+def get_preview(service: Serviced, id: str) -> Preview:
+    """Some source, target and transported points, to plot."""
+    problem = Spec(problem=get_map(service, id).problem).problem  # type: ignore[arg-type]
+    if isinstance(problem, Benchmark):
+        pair = load_pair(problem.benchmark, problem.dim, service.settings.benchmark_dir)
+        source, target = pair.sample(POINTS, POINTS, np.random.default_rng(0))
+    else:
+        source, target, _ = datasets.load_pair(
+            service.database, problem.source, problem.target, sample=True
+        )
+    return preview(service.maps.get(id), source, target)
+
+
+@router.get("/maps/{id}/export", response_class=Response)
+def export_map(service: Serviced, id: str) -> Response:
+    """A safetensors file that `semidual.load` opens with no service."""
+    with service.database.read() as session:
+        stored = maps.get(session, id)
+        headers = {"Content-Disposition": f'attachment; filename="{stored.id}.safetensors"'}
+        return Response(stored.data, headers=headers, media_type="application/octet-stream")
+
+
+def _negotiate(accept: str, sent: Format) -> Format:
+    """The format that the client likes best. Among equals, the one that it sent."""
+    liked: dict[Format, float] = {}
+    for entry in accept.split(","):
+        weight = re.search(r";\s*q=([01](\.\d*)?)", entry)
+        if format_ := (sent if "*/*" in entry else Format.named(entry)):
+            liked.setdefault(format_, float(weight[1]) if weight else 1)
+    return max(liked, key=lambda format_: (liked[format_], format_ == sent), default=sent)
+
+
+async def _in_chunks(pieces: list[bytes | memoryview]) -> AsyncIterator[memoryview]:
+    """The server copies whatever it cannot send at once, so it is given a little at a time."""
+    for piece in pieces:
+        for start in range(0, len(piece), LARGE_BYTES):
+            yield memoryview(piece)[start : start + LARGE_BYTES]

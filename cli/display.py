@@ -1,0 +1,130 @@
+"""How results look in a terminal. Results go to standard output, and progress to standard error."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+
+Json = dict[str, Any]
+
+out, err = (
+    Console(stderr=flag, markup=False, highlight=False, emoji=False) for flag in (False, True)
+)
+
+
+def say(text: str, console: Console = out) -> None:
+    console.print(_plain(text), soft_wrap=True)
+
+
+def progress(updates: Iterable[Json]) -> Json:
+    """Show an experiment's progress, and return its last state."""
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task, shown = bar.add_task("", total=1), None
+        for experiment in updates:
+            state = experiment["progress"]
+            line = experiment["waiting"] or f"{state['done']} of {state['total']} runs done"
+            if left := state["seconds_left"]:
+                line += f", about {_duration(left)} left"
+            bar.update(task, completed=state["fraction"], description=line)
+            stage = (state["done"], experiment["waiting"], left is None)
+            if not err.is_terminal and stage != shown:
+                say(line, err)
+                shown = stage
+    return experiment
+
+
+def dataset(about: Json) -> None:
+    notes = [f"{about['name']}: {about['rows']:,} rows, {about['dim']} features"]
+    if about["ignored_columns"]:
+        notes.append(f"not used: {', '.join(about['ignored_columns'])}")
+    if about["dropped_rows"]:
+        notes.append(f"{about['dropped_rows']:,} rows dropped")
+    say("; ".join(notes), err)
+
+
+def map_(about: Json) -> None:
+    quality = about["quality"]
+    say(f"Map {about['id']} ({about['estimator']}). {quality['verdict']}")
+    rows = [
+        ("before", quality["distance_before"]),
+        *((name.replace("_", " "), value) for name, value in quality["baselines"].items()),
+        ("this map", quality["distance_after"]),
+        ("sampling noise", quality["noise"]),
+    ]
+    _table(["Held-out rows", "Distance to the target"], rows)
+
+
+def transported(result: Json) -> None:
+    say(f"Wrote {result['output']}.")
+    if result["dropped_rows"]:
+        say(f"{result['dropped_rows']:,} rows were dropped for an unreadable cell.")
+    if result["outside"]:
+        say(f"{result['outside']:,} points lie far outside the training data. Trust those less.")
+
+
+def rate(report: Json) -> None:
+    baselines = report["baselines"]
+    rows = [
+        (
+            p["n"],
+            p["m"],
+            p["error"],
+            p["l2_uvp"],
+            *(line[i]["l2_uvp"] for line in baselines.values()),
+        )
+        for i, p in enumerate(report["points"])
+    ]
+    error = "Estimated error" if report["error_source"] == "estimated" else "Error"
+    _table(["N", "M", error, "L2-UVP %", *(f"{name} %" for name in baselines)], rows)
+    say(report["summary"])
+    if interval := report["slope_ci"]:
+        say(f"95% interval of the slope: {interval[0]:.2f} to {interval[1]:.2f}")
+    if needed := report["samples_needed"]:
+        low, high = report["samples_needed_ci"] or (None, None)
+        span = f" (95% interval: {low:,} to {f'{high:,}' if high else 'no limit'})" if low else ""
+        say(f"Samples needed: {needed:,}{span}")
+
+
+def grid(report: Json) -> None:
+    keys = ("potential_width", "map_width", "error", "l2_uvp")
+    rows = [[cell[key] for key in keys] for cell in report["cells"]]
+    _table(["Potential width", "Map width", "Error", "L2-UVP %"], rows)
+
+
+def experiments(items: list[Json]) -> None:
+    rows = [
+        (
+            e["id"],
+            e["kind"],
+            e["status"],
+            "{done}/{total}".format(**e["progress"]),
+            e["map_id"],
+            e["name"],
+        )
+        for e in items
+    ]
+    _table(["Id", "Kind", "Status", "Runs", "Map", "Name"], rows)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for title in header:
+        table.add_column(title, no_wrap=title != "Name")
+    for row in rows:
+        table.add_row(*(f"{c:.4g}" if isinstance(c, float) else _plain(str(c or "")) for c in row))
+    out.print(table)
+
+
+def _plain(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,57 @@
+"""Fitting and loading maps with no service."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semidual.core.limits import Limits
+from semidual.core.maps import Map
+from semidual.core.recipe import Cost, Preset
+from semidual.core.solver.devices import choose_device
+from semidual.core.solver.training import train
+from semidual.core.spec import Solver, check_rows
+from semidual.core.studies.fitting import Split, fit_map
+from semidual.core.tables import formats, frames
+from semidual.core.tables.features import Features, align, extract
+from semidual.core.tables.media import Format
+from semidual.core.tables.table import Options
+
+
+def fit(
+    source: Any,
+    target: Any,
+    *,
+    columns: list[str] | None = None,
+    cost: Cost = "euclidean",
+    preset: Preset = "default",
+    seed: int = 0,
+    device: str = "auto",
+    **solver: Any,
+) -> Map:
+    """Learn the optimal map between two arrays, data frames or files, as the service would.
+
+    `solver` overrides the preset's settings, as in an experiment's spec.
+    """
+    recipe = Solver(preset=preset, **solver).recipe()
+    x, y = (_features(data, columns) for data in (source, target))
+    check_rows(len(x.points), len(y.points))
+    order = align(x.names, y.names, (len(x.columns), len(y.columns)))
+    clouds = np.array(x.points, order="C"), np.ascontiguousarray(y.points[:, order])
+    split = Split.of_tables(*clouds, x.names or y.names, cost, seed)
+    return fit_map(split, partial(train, recipe=recipe, seed=seed, device=choose_device(device)))[0]
+
+
+def load(path: str | os.PathLike[str]) -> Map:
+    """Open a map that was saved or exported."""
+    return Map.from_bytes(Path(path).read_bytes())
+
+
+def _features(data: Any, columns: list[str] | None) -> Features:
+    if not isinstance(data, str | os.PathLike):
+        return extract(frames.as_table(data), columns)
+    content = Path(data).read_bytes()
+    format_ = formats.recognise(content, Format.of_file(os.fspath(data)))
+    return extract(formats.read(content, format_, Options(), Limits()), columns)

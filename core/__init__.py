@@ -1,0 +1,1 @@
+"""Everything that neither serves HTTP nor talks to a broker."""

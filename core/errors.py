@@ -1,0 +1,37 @@
+"""Failures that a user can act on. Each message names the cause and the remedy."""
+
+
+class SemidualError(Exception):
+    """The base of every failure that is meant to be shown to a user."""
+
+
+class InvalidInput(SemidualError, ValueError):
+    """A spec, table or map file that cannot be used as it is."""
+
+
+class TooLarge(InvalidInput):
+    """Input past a stated limit."""
+
+
+class UnsupportedFormat(InvalidInput):
+    """A file type that is not read or written."""
+
+
+class NotFound(SemidualError):
+    """An id that names nothing."""
+
+
+class Conflict(SemidualError):
+    """A request that the current state rules out."""
+
+
+class QueueFull(SemidualError):
+    """More waiting runs than the service accepts."""
+
+
+class Unavailable(SemidualError):
+    """Something that the service needs cannot be reached."""
+
+
+class Diverged(SemidualError):
+    """Training produced no usable map."""

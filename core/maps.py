@@ -1,0 +1,106 @@
+"""The map that users hold: it moves arrays, frames and tables, and lives in one file."""
+
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from semidual.core.arrays import Array, blocks
+from semidual.core.errors import InvalidInput
+from semidual.core.reports import MapInfo, Quality
+from semidual.core.solver.transport import Direction, Transport
+from semidual.core.tables import frames
+from semidual.core.tables.features import Features, for_map
+from semidual.core.tables.table import Options, Table
+
+FORMAT_VERSION = 1
+MARGIN = 0.25  # A point is far outside once it is this share of a column's range beyond it.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Map:
+    """`numbers` works on points divided by `units`, in which the cost is Euclidean.
+
+    `ranges` has each column's least and greatest value, for the source and then the target.
+    """
+
+    numbers: Transport
+    units: Array
+    ranges: Array
+    info: MapInfo
+
+    def transport(self, points: Any, direction: Direction = "forward", t: float = 1.0) -> Any:
+        """(1 − t)x + tT(x) for an array or a data frame, whose other columns are kept."""
+        features = self.select(frames.as_table(points), Options())
+        return frames.like(points, features.columns, self.move(features.points, direction, t))
+
+    __call__ = transport
+
+    def inverse(self, points: Any, t: float = 1.0) -> Any:
+        return self.transport(points, "inverse", t)
+
+    @property
+    def quality(self) -> Quality:
+        return self.info.quality
+
+    @property
+    def w2_squared(self) -> float:
+        return self.info.w2_squared
+
+    def select(self, table: Table, options: Options) -> Features:
+        return for_map(table, self.info.columns, self.info.dim, options)
+
+    def move(self, points: Array, direction: Direction = "forward", t: float = 1.0) -> Array:
+        if direction not in ("forward", "inverse") or not 0 <= t <= 1:
+            raise InvalidInput("direction must be 'forward' or 'inverse', and t from 0 to 1.")
+        moved = np.empty(points.shape)
+        for x, out in zip(blocks(points), blocks(moved), strict=True):
+            with np.errstate(all="ignore"):
+                np.multiply(self.numbers(x / self.units, direction), self.units, out=out)
+                if t < 1:
+                    out[:] = (1 - t) * x + t * out
+        if not np.isfinite(moved.sum()):
+            row = np.isfinite(moved).all(axis=1).argmin() + 1
+            raise InvalidInput(f"The point in row {row} is too far from the training data to move.")
+        return moved
+
+    def count_outside(self, points: Array, direction: Direction = "forward") -> int:
+        """How many points lie far outside the data that the map was learned from."""
+        low, high = self.ranges[int(direction == "inverse")]
+        low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
+        return sum(int(((x < low) | (x > high)).any(axis=1).sum()) for x in blocks(points))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        arrays, values = self.numbers.state()
+        arrays |= {"units": self.units, "ranges": self.ranges}
+        metadata = {
+            "format_version": str(FORMAT_VERSION),
+            "transport": json.dumps(values),
+            "info": self.info.model_dump_json(),
+        }
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        return safetensors.numpy.save(contiguous, metadata)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Map":
+        try:
+            arrays = safetensors.numpy.load(data)
+            # The library reads metadata only from paths. It is in the header, after its length.
+            metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+            if (version := int(metadata["format_version"])) <= FORMAT_VERSION:
+                numbers = Transport.restored(arrays, json.loads(metadata["transport"]))
+                info = MapInfo.model_validate_json(metadata["info"])
+                return cls(numbers, arrays["units"], arrays["ranges"], info)
+        except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+            raise InvalidInput("The file is not a whole Semidual map. Export it again.") from error
+        raise InvalidInput(f"The map has format version {version}. Upgrade Semidual to open it.")
+
+    def __repr__(self) -> str:
+        return f"<Map: {self.info.estimator}, dim {self.info.dim}. {self.quality.verdict}>"

@@ -1,0 +1,1 @@
+"""What there is to transport: pairs with a known map, and users' tables."""

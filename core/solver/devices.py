@@ -1,0 +1,13 @@
+"""Where to train."""
+
+import torch
+
+from semidual.core.errors import InvalidInput
+
+
+def choose_device(name: str) -> torch.device:
+    gpus = torch.cuda.device_count()
+    known = ["auto", "cpu", *["cuda"][:gpus], *(f"cuda:{index}" for index in range(gpus))]
+    if name not in known:
+        raise InvalidInput(f"There is no device {name!r} here. Choose from {', '.join(known)}.")
+    return torch.device(("cuda" if gpus else "cpu") if name == "auto" else name)

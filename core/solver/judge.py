@@ -1,0 +1,87 @@
+"""Scores a round's networks on held-out rows, and says when a difference counts."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.linalg import vecdot
+
+from semidual.core.arrays import Array
+from semidual.core.recipe import Side
+from semidual.core.solver.conjugate import conjugate
+from semidual.core.solver.networks import Players
+from semidual.core.solver.samples import Cloud
+from semidual.core.solver.scores import SemiDual, sliced_w2_squared
+from semidual.core.solver.transport import move
+
+
+@dataclass(frozen=True)
+class Score:
+    """The semi-dual value ranks potentials finely, but can miss a map that scatters new points.
+
+    The distance from the moved rows to the target is coarse, but does not miss that. It and the
+    inner gap are relative to the variance of the clouds.
+    """
+
+    held_out: SemiDual
+    probe: SemiDual
+    distance: float
+    inner_gap: float
+
+    def exploded(self) -> bool:
+        """Useless by any standard, however short the training or small the networks."""
+        return not (math.isfinite(self.probe.value + self.inner_gap) and self.distance < 100)
+
+    def broke_from(self, before: "Score", trained_on_probe: bool) -> bool:
+        """The free network lost the potential, or the game went backwards in a way that
+        overfitting does not explain."""
+        backwards = self.probe.excess_over(before.probe) > 3
+        scattered = self.distance > 3 * before.distance
+        return self.inner_gap > 0.1 or (backwards and (trained_on_probe or scattered))
+
+    def overfits(self, earlier: "Score", affine: "Score") -> bool:
+        """Significantly worse than an earlier round, or probably so and by a wide margin."""
+        loss = self.held_out.value - earlier.held_out.value
+        wide = loss > 0.2 * (affine.held_out.value - earlier.held_out.value)
+        worse = self.held_out.excess_over(earlier.held_out) > (0.5 if wide else 2.5)
+        return worse or self.distance > 2 * max(earlier.distance, affine.distance)
+
+    def beats(self, other: "Score") -> bool:
+        """Modest evidence must be backed by the distance; strong evidence only not contradicted."""
+        evidence = -self.held_out.excess_over(other.held_out)
+        return evidence > 1 and self.distance < other.distance * (1.5 if evidence > 4 else 1)
+
+    def summary(self, affine: "Score") -> dict[str, float]:
+        """Relative to the closed-form map, so below zero and below one are better."""
+        return {
+            "semi_dual": self.held_out.value - affine.held_out.value,
+            "distance": self.distance / (affine.distance or 1),
+            "inner_gap": self.inner_gap,
+        }
+
+
+@torch.no_grad()
+def judge(players: Players | None, potential_on: Side, clouds: Mapping[Side, Cloud]) -> Score:
+    """No players stand for the identity, which is the closed-form map in these coordinates."""
+    source, target = clouds["source"], clouds["target"]
+    if players is None:
+        values = [vecdot(cloud.probe, cloud.probe) / 2 for cloud in (source, target)]
+        moved, inner_gap = source.held_out, 0.0
+    else:
+        y, x = (source.probe, target.probe)[:: 1 if potential_on == "source" else -1]
+        reply = players.map(x)
+        best = conjugate(players.potential, x, reply, iterations=15, tolerance=0.02)
+        inner_gap = (best - vecdot(x, reply) + players.potential(reply)).mean().item()
+        values = [players.potential(y), best][:: 1 if potential_on == "source" else -1]
+        moved = move(players, source.held_out, potential_on == "source")
+    probe = SemiDual(*map(_array, values))
+    held_out = SemiDual(probe.source[: len(source.held_out)], probe.target[: len(target.held_out)])
+    distance = sliced_w2_squared(_array(moved), _array(target.probe))
+    variance = max(1, *(cloud.probe.square().mean().item() for cloud in (source, target)))
+    return Score(held_out, probe, distance / variance, inner_gap / variance / moved.shape[1])
+
+
+def _array(tensor: Tensor) -> Array:
+    return tensor.cpu().double().numpy()

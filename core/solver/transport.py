@@ -1,0 +1,79 @@
+"""A learned map as pure numbers: coordinates and, unless it is affine, two networks."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from semidual.core.arrays import Array
+from semidual.core.recipe import Recipe, Side
+from semidual.core.solver.conjugate import value_and_gradient
+from semidual.core.solver.coordinates import Chart, Coordinates
+from semidual.core.solver.networks import Players
+
+Direction = Literal["forward", "inverse"]
+BLOCK = 1024  # Rows whose activations fit in the cache.
+ARCHITECTURE = ("networks", "potential_widths", "map_widths", "beta", "sharpness", "potential_on")
+
+
+@dataclass(frozen=True)
+class Transport:
+    """∇φ moves the cloud that carries the potential, and the free network moves the other."""
+
+    coordinates: Coordinates
+    players: Players | None = None
+    recipe: Recipe = field(default_factory=Recipe)
+
+    def __call__(self, points: Array, direction: Direction = "forward") -> Array:
+        start, end = self.coordinates.source, self.coordinates.target
+        if direction == "inverse":
+            start, end = end, start
+        side: Side = "source" if direction == "forward" else "target"
+        active, moved = self.coordinates.active, np.empty(points.shape)
+        for row in range(0, len(points), BLOCK):
+            codes = start.encode(points[row : row + BLOCK])
+            if self.players is not None:
+                inputs = torch.from_numpy(codes[:, :active]).float()
+                codes[:, :active] = move(self.players, inputs, side == self.recipe.potential_on)
+            moved[row : row + BLOCK] = end.decode(codes)
+        return moved
+
+    def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """Named arrays and JSON values, from which `restored` builds an equal map."""
+        arrays = {
+            f"{side}.{name}": array
+            for side in ("source", "target")
+            for name, array in asdict(getattr(self.coordinates, side)).items()
+        }
+        values: dict[str, Any] = {
+            "scale": self.coordinates.scale,
+            "active": self.coordinates.active,
+        }
+        if self.players is not None:
+            arrays |= {name: weight.numpy() for name, weight in self.players.state_dict().items()}
+            values["architecture"] = {name: getattr(self.recipe, name) for name in ARCHITECTURE}
+        return arrays, values
+
+    @classmethod
+    def restored(cls, arrays: dict[str, np.ndarray], values: dict[str, Any]) -> "Transport":
+        source, target = (
+            Chart(*(arrays[f"{side}.{name}"] for name in ("mean", "encoder", "decoder")))
+            for side in ("source", "target")
+        )
+        coordinates = Coordinates(source, target, values["scale"], values["active"])
+        if "architecture" not in values:
+            return cls(coordinates)
+        recipe = Recipe(**values["architecture"])
+        players = Players(coordinates.active, recipe).requires_grad_(False)
+        players.load_state_dict({name: torch.tensor(arrays[name]) for name in players.state_dict()})
+        return cls(coordinates, players, recipe)
+
+
+@torch.no_grad()
+def move(players: Players, codes: Tensor, carries_potential: bool) -> Tensor:
+    moved: Tensor = (
+        value_and_gradient(players.potential, codes)[1] if carries_potential else players.map(codes)
+    )
+    return moved

@@ -1,0 +1,258 @@
+"""What an experiment is, and the runs that it expands to."""
+
+import math
+from dataclasses import asdict, dataclass, fields, replace
+from itertools import pairwise, product
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from semidual.core.errors import InvalidInput
+from semidual.core.limits import Limits
+from semidual.core.recipe import PRESETS, Cost, Preset, Recipe, Side
+
+BenchmarkName = Literal["mix3to10", "gaussian", "clusters"]
+Kind = Literal["estimation", "fit", "approximation"]
+
+MIX3TO10_DIMS = (2, 4, 8, 16, 32, 64, 128)
+FEWEST_ROWS = 20
+DEFAULT_SIZES = [100, 300, 1000, 3000]
+
+Count = Annotated[int, Field(strict=True, ge=1, lt=2**31)]
+Size = Annotated[int, Field(strict=True, ge=FEWEST_ROWS, lt=2**31)]
+Widths = Annotated[list[Count], Field(min_length=1, max_length=16)]
+Rate = Annotated[float, Field(gt=0, le=1e9)]
+Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Benchmark(Strict):
+    """A pair whose optimal map is known."""
+
+    benchmark: BenchmarkName
+    dim: Count = 2
+
+    @model_validator(mode="after")
+    def _published_dimension(self) -> Self:
+        if self.benchmark == "mix3to10" and self.dim not in MIX3TO10_DIMS:
+            raise ValueError(f"for mix3to10, dim must be one of {MIX3TO10_DIMS}")
+        return self
+
+
+class Datasets(Strict):
+    """Two uploaded samples, by their ids."""
+
+    source: Text
+    target: Text
+
+
+def _problem_tag(value: Any) -> str:
+    keys = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    return "Datasets" if "source" in keys or "target" in keys else "Benchmark"
+
+
+class Solver(Strict):
+    """A preset, and overrides of it. What stays null is sized from each run's samples."""
+
+    preset: Preset = "default"
+    networks: Literal["maxout", "paper"] | None = None
+    potential_widths: Widths | None = None
+    """The potential's hidden layers."""
+    map_widths: Widths | None = None
+    """The free network's hidden layers."""
+    beta: Annotated[float, Field(ge=1e-12, le=1e6)] | None = None
+    """The potential's strong convexity."""
+    sharpness: Annotated[float, Field(ge=0.1, le=1000)] | None = None
+    """How closely a maxout unit follows the true maximum."""
+    potential_on: Side | Literal["auto"] | None = None
+    optimizer: Literal["soap", "adam"] | None = None
+    potential_lr: Rate | None = None
+    map_lr: Rate | None = None
+    weight_decay: Annotated[float, Field(ge=0, le=100)] | None = None
+    """Of the potential's squared terms."""
+    anneal: bool | None = None
+    """Warm the learning rates up, then lower them to zero."""
+    steps: Count | None = None
+    """Steps of the potential."""
+    effort: Annotated[float, Field(gt=0, le=1000)] | None = None
+    """Multiplies the number of steps that the solver would choose."""
+    inner_steps: Annotated[int, Field(strict=True, ge=1, le=1000)] | None = None
+    """Steps of the free network for each step of the potential."""
+    batch_size: Count | None = None
+    correction: bool | None = None
+    """Improve the free network's reply by a Newton step before the potential sees it."""
+    smoothing: Annotated[float, Field(ge=0, le=100)] | None = None
+    """Noise on the samples, in units of their spread over √N."""
+    balance: bool | None = None
+    """Train in coordinates where the linear map is the identity."""
+    selection: bool | None = None
+    """Use held-out rows to stop, to recover, and to compare with closed-form maps."""
+
+    def recipe(self) -> Recipe:
+        given = self.model_dump(exclude={"preset"}, exclude_none=True)
+        given.update((key, tuple(v)) for key, v in list(given.items()) if isinstance(v, list))
+        return replace(PRESETS[self.preset], **given)
+
+
+# The paper's plain networks, with nothing that could hide a collapse, but a faster optimiser.
+APPROXIMATION = replace(
+    PRESETS["paper"],
+    optimizer="soap",
+    anneal=True,
+    potential_lr=0.01,
+    map_lr=0.01,
+    steps=1800,
+    inner_steps=3,
+    batch_size=256,
+)
+PLAIN = {"networks": "paper", "potential_on": "target", "balance": False, "selection": False}
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """One cell and one seed. No n means every row of a dataset, or fresh samples."""
+
+    seed: int
+    n: int | None = None
+    m: int | None = None
+    potential_width: int | None = None
+    map_width: int | None = None
+    reference: bool = False
+
+    @classmethod
+    def of(cls, run: object) -> Self:
+        return cls(**{field.name: getattr(run, field.name) for field in fields(cls)})
+
+
+class Spec(Strict):
+    """An experiment. Only `problem` is required."""
+
+    problem: Annotated[
+        Annotated[Benchmark, Tag("Benchmark")] | Annotated[Datasets, Tag("Datasets")],
+        Discriminator(_problem_tag),
+    ]
+    kind: Kind | None = None
+    """`estimation` by default for a benchmark, and `fit` for datasets."""
+    name: Text | None = None
+    sample_sizes: Annotated[list[Size | tuple[Size, Size]], Field(min_length=1)] | None = None
+    """Each entry is N, with M = N, or a pair [N, M]."""
+    seeds: Count | None = None
+    """Repetitions of each cell: 3 in a study, and 1 in a fit."""
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**62)] = 0
+    solver: Solver = Field(default_factory=Solver)
+    cost: Cost = "euclidean"
+    """`standardized` measures distance in each column's pooled standard deviations."""
+    potential_widths: Widths | None = None
+    """For an approximation study: each h gives a potential of widths [h, h, h/2]."""
+    map_widths: Widths | None = None
+    """For an approximation study: each s gives a map of widths [s, 2s, 4s, 2s, s]."""
+    entropic: bool = False
+    """Add the entropic map to a rate's baselines."""
+    rademacher: bool = False
+    """Estimate the Rademacher complexities of Theorem 4.2 at each sample size."""
+
+    @model_validator(mode="after")
+    def _fill_in_defaults(self) -> Self:
+        on_benchmark = isinstance(self.problem, Benchmark)
+        self.kind = self.kind or ("estimation" if on_benchmark else "fit")
+        self.seeds = self.seeds or (1 if self.kind == "fit" else 3)
+        self._refuse_what_would_be_ignored(on_benchmark)
+        defaults = PRESETS[self.solver.preset]
+        if self.kind == "estimation" and on_benchmark:
+            self.sample_sizes = self.sample_sizes or list(DEFAULT_SIZES)
+        if self.kind == "approximation":
+            self.potential_widths = self.potential_widths or [4, 16, 64]
+            self.map_widths = self.map_widths or [1, 2, 4, 8]
+            if self.solver.preset != "paper":
+                defaults = replace(APPROXIMATION, steps=int(APPROXIMATION.steps * defaults.effort))
+        for name, value in asdict(defaults).items():
+            if getattr(self.solver, name) is None:
+                setattr(self.solver, name, value)
+        return self
+
+    def _refuse_what_would_be_ignored(self, on_benchmark: bool) -> None:
+        for kind, names in [
+            ("estimation", ["sample_sizes", "entropic", "rademacher"]),
+            ("approximation", ["potential_widths", "map_widths"]),
+        ]:
+            if self.kind != kind and (used := [name for name in names if getattr(self, name)]):
+                raise ValueError(f"{used[0]} applies only when kind is '{kind}'")
+        lists = {"sample_sizes": self.sizes, "potential_widths": self.potential_widths}
+        for name, values in (lists | {"map_widths": self.map_widths}).items():
+            if values and len(set(values)) < len(values):
+                raise ValueError(f"{name} lists an entry twice; use seeds to repeat it")
+        if on_benchmark and self.cost != "euclidean":
+            raise ValueError("cost must be 'euclidean' on a benchmark, whose true map assumes it")
+        if self.kind == "approximation":
+            if not on_benchmark:
+                raise ValueError("kind 'approximation' needs a benchmark, for its fresh samples")
+            for name, fixed in (PLAIN | {"potential_widths": None, "map_widths": None}).items():
+                if getattr(self.solver, name) not in (None, fixed):
+                    raise ValueError(f"solver.{name} is fixed in an approximation study")
+
+    @property
+    def sizes(self) -> list[tuple[int, int]]:
+        return [(size, size) if isinstance(size, int) else size for size in self.sample_sizes or []]
+
+    def for_rows(self, n: int, m: int) -> "Spec":
+        """This spec, checked against datasets of n and m rows, and with sizes that suit them."""
+        check_rows(n, m)
+        if self.kind != "estimation":
+            return self
+        # The reference must be clearly better than the runs that are measured against it.
+        largest = min(min(n, m) // 4, 10_000)
+        if not self.sample_sizes and largest < 4 * FEWEST_ROWS:
+            raise InvalidInput(f"A rate needs at least {16 * FEWEST_ROWS} rows in each dataset.")
+        if any(2 * size_n > n or 2 * size_m > m for size_n, size_m in self.sizes):
+            raise InvalidInput(
+                f"sample_sizes can be at most half of the rows: {n // 2:,} of the source and "
+                f"{m // 2:,} of the target. Leave it out to have suitable sizes picked."
+            )
+        ladder = [largest // 2**k for k in (4, 3, 2, 1, 0) if largest // 2**k >= FEWEST_ROWS]
+        return self.model_copy(update={"sample_sizes": self.sample_sizes or ladder})
+
+    def plans(self, limits: Limits, dim: int) -> list[RunPlan]:
+        """The runs, in the order to start them: a whole curve first, then its repetitions."""
+        cells: list[dict[str, Any]] = [{"n": n, "m": m} for n, m in sorted(self.sizes)] or [
+            {"potential_width": h, "map_width": s}
+            for h, s in product(self.potential_widths or [], self.map_widths or [])
+        ]
+        cells = cells or [{}]
+        seeds = range(self.seed, self.seed + (self.seeds or 1))
+        limits.check("max_runs", len(cells) * len(seeds), "Runs (cells × seeds)")
+        limits.check("max_dim", dim, "The dimension, dim")
+        plans = [RunPlan(seed, **cell) for seed in seeds for cell in cells]
+        for plan in plans[: len(cells)]:
+            limits.check_shape(max(plan.n or 0, plan.m or 0), dim, "sample_sizes")
+            recipe = self.recipe(plan).sized(dim, math.inf, math.inf)
+            limits.check("max_batch_size", recipe.batch_size, "solver.batch_size")
+            limits.check("max_network_parameters", _size(recipe, dim), "Weights from these widths")
+        if self.kind == "estimation" and isinstance(self.problem, Datasets):
+            plans.insert(0, RunPlan(self.seed, reference=True))
+        return plans
+
+    def recipe(self, plan: RunPlan) -> Recipe:
+        recipe, h, s = self.solver.recipe(), plan.potential_width, plan.map_width
+        if h is None or s is None:
+            return recipe
+        return replace(
+            recipe, potential_widths=(h, h, max(h // 2, 1)), map_widths=(s, 2 * s, 4 * s, 2 * s, s)
+        )
+
+
+def check_rows(n: int, m: int) -> None:
+    if min(n, m) < FEWEST_ROWS:
+        raise InvalidInput(
+            f"The source has {n} rows and the target {m}: too few to learn from. "
+            f"Each needs at least {FEWEST_ROWS}."
+        )
+
+
+def _size(recipe: Recipe, dim: int) -> int:
+    """Roughly the weights of both networks, or SOAP's square matrices if those are larger."""
+    layers = [*pairwise((dim, *recipe.map_widths, dim)), *pairwise(recipe.potential_widths)]
+    layers += [(dim, 2 * width) for width in recipe.potential_widths]
+    return sum(max(a, b) ** 2 if recipe.optimizer == "soap" else a * b for a, b in layers)

@@ -1,0 +1,88 @@
+"""Uploaded samples."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import func, insert, or_, select
+from sqlalchemy.orm import Session
+
+from semidual.core.arrays import Array
+from semidual.core.errors import Conflict
+from semidual.core.store.database import Database, find
+from semidual.core.store.models import Dataset, DatasetBlock, Experiment
+from semidual.core.tables.features import Features, align
+
+BLOCK_BYTES = 2**23
+
+
+def add(session: Session, name: str | None, features: Features) -> Dataset:
+    points = features.points
+    dataset = Dataset(
+        name=name,
+        rows=len(points),
+        dim=points.shape[1],
+        columns=features.names,
+        ignored_columns=features.ignored,
+        dropped_rows=features.dropped_rows,
+    )
+    session.add(dataset)
+    session.flush()
+    count = math.ceil(points.nbytes / BLOCK_BYTES)
+    for position in range(count):
+        data = points[position::count].astype("<f8", copy=False).tobytes()
+        session.execute(
+            insert(DatasetBlock).values(dataset_id=dataset.id, position=position, data=data)
+        )
+    session.refresh(dataset)
+    return dataset
+
+
+def get(session: Session, id_: str) -> Dataset:
+    return find(session, Dataset, id_, "dataset")
+
+
+def page(session: Session, limit: int, offset: int) -> tuple[Sequence[Dataset], int]:
+    newest = select(Dataset).order_by(Dataset.created_at.desc(), Dataset.id)
+    total = session.execute(select(func.count(Dataset.id))).scalar_one()
+    return session.scalars(newest.limit(limit).offset(offset)).all(), total
+
+
+def delete(session: Session, id_: str) -> None:
+    dataset = find(session, Dataset, id_, "dataset", with_for_update=True)
+    uses = or_(Experiment.source_id == id_, Experiment.target_id == id_)
+    if user := session.scalar(select(Experiment.id).where(uses).limit(1)):
+        raise Conflict(f"Experiment {user} uses this dataset. Delete the experiment first.")
+    session.delete(dataset)
+
+
+def load_pair(
+    database: Database, source_id: str, target_id: str, sample: bool = False
+) -> tuple[Array, Array, list[str] | None]:
+    """Both clouds with their columns lined up, and the names. A `sample` is one block of each."""
+    with database.read() as session:
+        source, target = get(session, source_id), get(session, target_id)
+    order = align(source.columns, target.columns, (source.dim, target.dim))
+    return (
+        _load(database, source, list(range(source.dim)), sample),
+        _load(database, target, order, sample),
+        source.columns or target.columns,
+    )
+
+
+def _load(database: Database, dataset: Dataset, columns: list[int], sample: bool) -> Array:
+    def block(position: int) -> Array:
+        with database.read() as session:  # One at a time, so that writers never wait long.
+            data = session.get_one(DatasetBlock, (dataset.id, position)).data
+        return np.frombuffer(data, "<f8").reshape(-1, dataset.dim)[:, columns]
+
+    if sample:
+        return block(0)
+    with database.read() as session:
+        count = session.execute(
+            select(func.count()).where(DatasetBlock.dataset_id == dataset.id)
+        ).scalar_one()
+    points = np.empty((dataset.rows, dataset.dim))
+    for position in range(count):
+        points[position::count] = block(position)
+    return points

@@ -1,0 +1,1 @@
+"""From a run to its measurements, and from measurements to a rate."""

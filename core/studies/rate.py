@@ -1,0 +1,219 @@
+"""How the error falls with the sample size, from a study's finished runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from semidual.core.studies.lines import Line
+from semidual.core.studies.rate_report import (
+    THEORY,
+    Axis,
+    BaselinePoint,
+    Complexity,
+    Point,
+    Rate,
+    Reference,
+    Slope,
+)
+
+MOST_SAMPLES = 1e12
+SHALLOWEST = -0.3  # The reference's error is not extrapolated along a flatter line than this.
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A finished run."""
+
+    n: int
+    m: int
+    map_id: str
+    error: float
+    variance: float
+    baselines: dict[str, float]
+    rademacher: dict[str, float] | None
+
+
+def rate(
+    runs: Sequence[Measured],
+    reference: Reference | None = None,
+    target_error: float | None = None,
+    **status: Any,
+) -> Rate:
+    """With a `reference`, the runs' errors are distances to it. `status` goes into the report."""
+    cells: dict[tuple[int, int], list[Measured]] = defaultdict(list)
+    for run in sorted(runs, key=lambda run: (run.n, run.m)):
+        cells[run.n, run.m].append(run)
+    offset = 0.0
+    if reference:
+        offset = _reference_error([_point(cell, 0) for cell in cells.values()], reference)
+        reference = reference.model_copy(update={"error": offset})
+    points = [_point(cell, offset) for cell in cells.values()]
+
+    axis, swept = _main_sweep(points)
+    line = _line(swept, axis)
+    by_n, by_m = _line(_sweep(points, "n"), "n"), _line(_sweep(points, "m"), "m")
+    report = Rate(
+        **dict(_slope(line)),
+        **status,
+        axis=axis,
+        slope_n=_slope(by_n) if by_n else None,
+        slope_m=_slope(by_m) if by_m else None,
+        points=points,
+        baselines={
+            name: [
+                _mean(cell, [r.baselines[name] + offset for r in cell]) for cell in cells.values()
+            ]
+            for name in (runs[0].baselines if runs else ("constant", "mean_shift", "linear"))
+        },
+        rademacher=_complexities(runs),
+        reference=reference,
+    )
+    blind = reference is not None and reference.estimator != "neural"
+    if target_error and line and not blind:
+        _add_samples_needed(report, line, target_error)
+    report.summary = _summary(report, blind, asked=target_error is not None)
+    return report
+
+
+def _mean(cell: list[Measured], errors: list[float]) -> BaselinePoint:
+    error, run = sum(errors) / len(errors), cell[0]
+    return BaselinePoint(n=run.n, m=run.m, error=error, l2_uvp=100 * error / (run.variance or 1))
+
+
+def _point(cell: list[Measured], offset: float) -> Point:
+    errors = [run.error + offset for run in cell]
+    return Point(
+        **dict(_mean(cell, errors)),
+        error_std=float(np.std(errors, ddof=1)) if len(errors) > 1 else None,
+        errors=errors,
+        seeds=len(errors),
+        map_ids=[run.map_id for run in cell],
+    )
+
+
+def _sweep(points: list[Point], axis: Axis) -> list[Point]:
+    """The most points that differ in `axis` alone."""
+    groups: dict[int, list[Point]] = defaultdict(list)
+    for point in points:
+        groups[point.m if axis == "n" else point.n].append(point)
+    return max(reversed(groups.values()), key=len, default=[])
+
+
+def _main_sweep(points: list[Point]) -> tuple[Axis, list[Point]]:
+    """Sizes that grow together if there are such, or else the longer sweep of one size."""
+    by_n, by_m = _sweep(points, "n"), _sweep(points, "m")
+    together = points if max(len(by_n), len(by_m)) < 2 else [p for p in points if p.n == p.m]
+    if len(together) >= max(len(by_n), len(by_m)):
+        return "n", together
+    return ("n", by_n) if len(by_n) >= len(by_m) else ("m", by_m)
+
+
+def _line(points: list[Point], axis: Axis) -> Line | None:
+    if len(points) < 2:
+        return None
+    return Line.through([getattr(p, axis) for p in points], [p.errors for p in points])
+
+
+def _slope(line: Line | None) -> Slope:
+    if line is None:
+        return Slope()
+    slope = Slope(
+        slope=line.slope,
+        intercept=line.intercept,
+        slope_ci=line.slope_interval,
+        r_squared=line.r_squared,
+        floor=line.has_floor(),
+    )
+    if slope.slope_ci:
+        low, high = slope.slope_ci
+        slope.versus_theory = (
+            "steeper" if high < THEORY else "shallower" if low > THEORY else "indistinguishable"
+        )
+        for x in np.linspace(line.x[0], line.x[-1], 12):
+            low, high = 10 ** np.clip(line.interval_at(x) or (), -300, 300)
+            slope.band.append((10**x, low, high))
+    return slope
+
+
+def _reference_error(points: list[Point], reference: Reference) -> float:
+    """A distance to the reference misses about the reference's own error.
+
+    That error is read off the line at the reference's size, which moves the line, and so on.
+    """
+    axis, swept = _main_sweep(points)
+    if len(swept) < 2:
+        return 0
+    sizes, offset = [getattr(point, axis) for point in swept], 0.0
+    if len({point.n for point in swept}) == len({point.m for point in swept}):
+        # Both sizes grow, and the scarcer sample decides how good the reference is.
+        size = sizes[-1] * (1 / swept[-1].n + 1 / swept[-1].m) / (1 / reference.n + 1 / reference.m)
+    else:
+        size = getattr(reference, axis)
+    for _ in range(ITERATIONS):
+        line = Line.through(sizes, [[point.error + offset] for point in swept])
+        reach = np.log10(size) - line.x.mean()
+        offset = float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
+    return offset
+
+
+ITERATIONS = 3
+
+
+def _add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
+    """Where the line, and the two edges of its band, come down to the target."""
+    goal = np.log10(target_error)
+    if line.slope >= 0 or (report.floor and goal < line.y[-1]):
+        return
+    needed = max((goal - line.intercept) / line.slope, 0)
+    if needed > np.log10(MOST_SAMPLES):
+        return
+    report.samples_needed = int(np.ceil(10**needed))
+    if report.slope_ci:
+        grid = np.union1d(np.linspace(0, np.log10(MOST_SAMPLES), 241), [needed])
+        low, high = np.array([line.interval_at(x) for x in grid]).T
+        fewest = grid[(low > goal) & (grid < needed)].max(initial=0)
+        enough = grid[(high <= goal) & (grid >= needed)]
+        most = int(np.ceil(10 ** enough[0])) if len(enough) else None
+        report.samples_needed_ci = (int(10**fewest), most)
+
+
+def _complexities(runs: Sequence[Measured]) -> dict[str, Complexity] | None:
+    if not runs or runs[0].rademacher is None:
+        return None
+    result = {}
+    for name, axis in [("H", "n"), ("F", "m")]:
+        values = defaultdict(list)
+        for run in sorted(runs, key=lambda run: getattr(run, axis)):
+            values[getattr(run, axis)].append(max((run.rademacher or {})[name], 0))
+        line = Line.through(list(values), list(values.values())) if len(values) > 1 else None
+        points = [{axis: size, "lower_estimate": float(np.mean(v))} for size, v in values.items()]
+        result[name] = Complexity(**dict(_slope(line)), points=points)
+    return result
+
+
+def _summary(report: Rate, blind: bool, asked: bool) -> str:
+    if report.slope is None:
+        sentences = ["A slope needs results at two sample sizes."]
+    else:
+        comparison = {
+            "steeper": ", steeper than the theory's −0.5",
+            "shallower": ", shallower than the theory's −0.5",
+            "indistinguishable": ", indistinguishable from the theory's −0.5",
+            None: "; more seeds would give it an interval",
+        }[report.versus_theory]
+        sentences = [f"The slope against {report.axis.upper()} is {report.slope:.2f}{comparison}."]
+    if report.floor:
+        sentences.append("The curve has flattened into a floor, so the line is not extrapolated.")
+    if blind:
+        sentences.append(
+            "The reference is a closed-form map, so its bias cannot be seen: the true error may "
+            "be much larger, and no number of samples is given."
+        )
+    elif asked and report.samples_needed is None:
+        sentences.append("The line does not show that more samples would reach the target error.")
+    if report.missing:
+        sentences.append(f"Missing: {len(report.missing)} of the runs failed or were cancelled.")
+    return " ".join(sentences)

@@ -1,0 +1,77 @@
+"""The shape of a rate, as the API serves it."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from semidual.core.recipe import Estimator
+from semidual.core.reports import Report
+from semidual.core.studies.lines import Interval
+
+THEORY = -0.5
+Axis = Literal["n", "m"]
+
+
+class Reference(Report):
+    """The map, trained on all rows, that stands in for the truth."""
+
+    map_id: str
+    estimator: Estimator
+    n: int
+    m: int
+    error: float = 0
+    """Its own error, read off the fitted line. Every point includes it."""
+
+
+class BaselinePoint(Report):
+    n: int
+    m: int
+    error: float
+    l2_uvp: float
+
+
+class Point(BaselinePoint):
+    error_std: float | None
+    errors: list[float]
+    seeds: int
+    map_ids: list[str]
+
+
+class Slope(Report):
+    slope: float | None = None
+    intercept: float | None = None
+    slope_ci: Interval | None = None
+    r_squared: float | None = None
+    versus_theory: Literal["steeper", "indistinguishable", "shallower"] | None = None
+    floor: bool = False
+    """The curve has flattened, so the line says nothing about larger samples."""
+    band: list[tuple[float, float, float]] = Field(default_factory=list)
+    """The line's 95% band, as (size, low error, high error)."""
+
+
+class Complexity(Slope):
+    """A lower estimate, since it comes from optimisation."""
+
+    points: list[dict[str, float]]
+
+
+class Rate(Slope):
+    complete: bool
+    missing: list[dict[str, Any]]
+    """The runs that failed or were cancelled."""
+    error_source: Literal["ground_truth", "estimated"]
+    theoretical_slope: float = THEORY
+    axis: Axis = "n"
+    """The size that `slope` is against."""
+    slope_n: Slope | None = None
+    """Against N, with M fixed."""
+    slope_m: Slope | None = None
+    """Against M, with N fixed."""
+    points: list[Point]
+    baselines: dict[str, list[BaselinePoint]]
+    rademacher: dict[str, Complexity] | None = None
+    """Lower estimates of R(H) against N, and of R(F) against M."""
+    reference: Reference | None = None
+    samples_needed: int | None = None
+    samples_needed_ci: tuple[int, int | None] | None = None
+    summary: str = ""

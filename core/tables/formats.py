@@ -1,0 +1,105 @@
+"""Reads and writes a table in any of the formats."""
+
+import io
+
+import polars as pl
+
+from semidual.core.arrays import Array
+from semidual.core.errors import InvalidInput, UnsupportedFormat
+from semidual.core.limits import Limits
+from semidual.core.tables import excel, matrices, text
+from semidual.core.tables.features import Features, extract
+from semidual.core.tables.media import Format
+from semidual.core.tables.table import Options, Table
+
+SIGNATURES = {b"\x93NUMPY": Format.NPY, b"PAR1": Format.PARQUET, b"PK\x03\x04": Format.XLSX}
+UNREAD = (b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"\x89HDF", b"\x89PNG", b"%PDF", b"FCS")
+
+
+def recognise(data: bytes, declared: Format | None) -> Format:
+    """Names and types are often wrong, so the first bytes have the last word."""
+    for signature, format_ in SIGNATURES.items():
+        if data.startswith(signature):
+            return format_
+    if data.startswith(UNREAD) and b"\0" in data[:4096]:
+        raise UnsupportedFormat("Save the table as CSV, TSV, Parquet, xlsx, .npy or JSON.")
+    return declared or (Format.JSON if data[:64].lstrip()[:1] in (b"{", b"[") else Format.CSV)
+
+
+def read(data: bytes, format_: Format, options: Options, limits: Limits) -> Table:
+    match format_:
+        case Format.CSV | Format.TSV:
+            return text.read(data, options, limits)
+        case Format.XLSX:
+            return excel.read(data, options, limits)
+        case Format.PARQUET:
+            return _read_parquet(data, limits)
+        case Format.NPY:
+            return matrices.read_npy(data, limits)
+        case Format.JSON:
+            return matrices.read_json(data, limits)
+
+
+def write(
+    table: Table, features: Features, points: Array, format_: Format, **notes: object
+) -> list[bytes | memoryview]:
+    """The table with `points` for its features, as the pieces of a file. JSON has `notes` too."""
+    moved = table.with_points(features.columns, points, features.kept)
+    if format_ in (Format.NPY, Format.JSON):
+        return _write_numbers(moved, sorted(features.columns), format_, notes)
+    if format_ == Format.PARQUET:
+        return [_write_parquet(moved)]
+    if nested := [
+        j for j, c in enumerate(moved.frame) if c.dtype.is_nested() or c.dtype == pl.Binary
+    ]:
+        raise InvalidInput(f"Column {table.label(nested[0])!r} fits only in Parquet. Ask for that.")
+    if format_ == Format.XLSX:
+        return [excel.write(moved)]
+    return [text.write(moved, "\t" if format_ == Format.TSV else None)]
+
+
+def pack(table: Table) -> bytes:
+    """A table in the quickest format that keeps it whole."""
+    if isinstance(table.cells, pl.DataFrame):
+        return _write_parquet(table) if table.names else pack(Table(extract(table).points))
+    return b"".join(matrices.write_npy(table.cells))
+
+
+def _write_numbers(
+    table: Table, columns: list[int], format_: Format, extra: dict[str, object]
+) -> list[bytes | memoryview]:
+    """A matrix has no room for text: JSON lists such columns apart, and .npy leaves them out."""
+    matrix: Array
+    if isinstance(table.cells, pl.DataFrame):
+        matrix, others = table.cells[:, columns].to_numpy(), set(range(table.width)) - set(columns)
+        extra["other_columns"] = {
+            table.label(j): table.cells[:, j].to_list() for j in sorted(others)
+        }
+    else:
+        matrix, columns = table.cells, list(range(table.width))
+    if table.names:
+        extra["columns"] = [table.label(j) for j in columns]
+    matrix = matrix.reshape(-1) if table.flat else matrix
+    return (
+        matrices.write_npy(matrix)
+        if format_ == Format.NPY
+        else [matrices.write_json(matrix, **extra)]
+    )
+
+
+def _read_parquet(data: bytes, limits: Limits) -> Table:
+    try:
+        scan = pl.scan_parquet(data)
+        limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        frame = scan.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InvalidInput(f"The file is not readable as Parquet: {error}") from error
+    return Table(frame, frame.columns)
+
+
+def _write_parquet(table: Table) -> bytes:
+    names = table.names or [table.label(j) for j in range(table.width)]
+    unique = [name if names.index(name) == j else f"{name}_{j + 1}" for j, name in enumerate(names)]
+    buffer = io.BytesIO()
+    table.frame.rename(dict(zip(table.frame.columns, unique, strict=True))).write_parquet(buffer)
+    return buffer.getvalue()

@@ -1,0 +1,24 @@
+"""The names of the file formats."""
+
+from enum import StrEnum
+from pathlib import PurePath
+
+
+class Format(StrEnum):
+    CSV = "text/csv"
+    TSV = "text/tab-separated-values"
+    JSON = "application/json"
+    NPY = "application/x-npy"
+    PARQUET = "application/vnd.apache.parquet"
+    XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+    @classmethod
+    def named(cls, media_type: str) -> "Format | None":
+        essence = media_type.partition(";")[0].strip().lower()
+        return (
+            cls.PARQUET if essence.endswith("parquet") else {f.value: f for f in cls}.get(essence)
+        )
+
+    @classmethod
+    def of_file(cls, name: str) -> "Format | None":
+        return cls.__members__.get(PurePath(name).suffix[1:].upper())

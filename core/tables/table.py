@@ -1,0 +1,76 @@
+"""What a file holds, once its format is out of the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from semidual.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Options:
+    """The answers to what a file can leave ambiguous."""
+
+    columns: Sequence[str] | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    drop_bad_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text table was written, so that the answer can be written alike."""
+
+    separator: str = ","
+    decimal_comma: bool = False
+    bom: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as they came: a frame of columns, or a matrix if the format has only numbers.
+
+    `names` is the header, if there is one. `lines` is each row's number in the user's file, where
+    that is not simply its position.
+    """
+
+    cells: pl.DataFrame | Array
+    names: list[str] | None = None
+    lines: np.ndarray | None = None
+    dialect: Dialect | None = None
+    flat: bool = field(default=False, kw_only=True)  # It came as a one-dimensional array.
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[1])
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        if isinstance(self.cells, pl.DataFrame):
+            return self.cells
+        return pl.from_numpy(self.cells, orient="row")
+
+    def label(self, column: int) -> str:
+        """How messages and options refer to a column: by name, or else by number from 1."""
+        return (self.names[column].strip() if self.names else "") or str(column + 1)
+
+    def place(self, row: int, column: int) -> str:
+        line = row + 1 if self.lines is None else int(self.lines[row])
+        among_data = f" (data row {row + 1})" if line != row + 1 else ""
+        label = repr(self.label(column)) if self.names else self.label(column)
+        return f"row {line}{among_data}, column {label}"
+
+    def with_points(self, columns: list[int], points: Array, kept: np.ndarray | None) -> "Table":
+        """The table's `kept` rows, with `points` in place of `columns`."""
+        if isinstance(self.cells, np.ndarray):
+            if columns == list(range(self.width)):
+                return replace(self, cells=points)
+            matrix = self.cells.copy() if kept is None else self.cells[kept]
+            matrix[:, columns] = points
+            return replace(self, cells=matrix)
+        frame = self.cells if kept is None else self.cells.filter(kept)
+        moved = pl.from_numpy(points, schema=[frame.columns[j] for j in columns], orient="row")
+        return replace(self, cells=frame.with_columns(moved))
