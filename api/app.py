@@ -27,7 +27,6 @@ def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -
         summary="Learns optimal transport maps, and tells you how good they are.",
         version=version("semidual"),
         redoc_url=None,
-        max_body_size=settings.max_body_bytes,
         responses={"4XX": refusal},
         generate_unique_id_function=lambda route: route.name,
     )

@@ -11,7 +11,8 @@ from ipaddress import ip_address
 
 from fastapi.responses import Response
 from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from semidual.api.errors import problem
 from semidual.core.errors import TooLarge
@@ -32,9 +33,11 @@ class Guard:
         self.app, self.settings = app, settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        guarded = scope["type"] == "http" and scope["path"] not in OPEN_PATHS
-        refusal = self._refusal(Headers(scope=scope)) if guarded else None
-        await (refusal or self.app)(scope, receive, send)
+        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+            return await self.app(scope, receive, send)
+        headers = Headers(scope=scope)
+        receive = self._limited(receive, int(headers.get("content-length", 0)))
+        return await (self._refusal(headers) or self.app)(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> Response | None:
         host, token = headers.get("host", ""), self.settings.token
@@ -53,13 +56,26 @@ class Guard:
                 "Send the token as 'Authorization: Bearer …', or as the password in a browser.",
                 {"WWW-Authenticate": 'Basic realm="Semidual", Bearer realm="Semidual"'},
             )
-        try:
-            self.settings.check(
-                "max_body_bytes", int(headers.get("content-length", 0)), "Bytes sent"
-            )
-        except TooLarge as error:
-            return problem(413, str(error))
         return None
+
+    def _limited(self, receive: Receive, declared: int) -> Receive:
+        """Refuses a body that says it is too large at once, and any other when it proves to be."""
+        received = 0
+
+        def check(size: int) -> None:
+            try:
+                self.settings.check("max_body_bytes", size, "Bytes sent")
+            except TooLarge as error:  # FastAPI lets no other exception out of its parsing.
+                raise HTTPException(413, str(error)) from error
+
+        async def limited() -> Message:
+            nonlocal received
+            check(declared)
+            message = await receive()
+            check(received := received + len(message.get("body", b"")))
+            return message
+
+        return limited
 
 
 def _credential(headers: Headers) -> bytes:

@@ -16,14 +16,22 @@ from semidual.core.solver.training import train
 from semidual.core.solver.transport import Transport
 from semidual.core.studies.entropic import EntropicMap
 
-Result = tuple[float | None, float]
+Result = tuple[float, float]
 
 
-def semidual(cell: Cell, draw: int, recipe: Recipe = PRESETS["default"]) -> Result:
+def semidual(
+    cell: Cell, draw: int, recipe: Recipe = PRESETS["default"], device: str = "cpu"
+) -> Result:
     """The solver as a `fit` runs it, free to keep a closed-form map."""
     samples, start = cell.draw(draw), time.process_time()
-    moved = train(*samples, recipe, seed=draw).transport(cell.test_set[0])
+    moved = train(*samples, recipe, seed=draw, device=device).transport(cell.test_set[0])
     return cell.l2_uvp(moved), time.process_time() - start
+
+
+def accurate(cell: Cell, draw: int) -> Result:
+    start = time.process_time()
+    fit = train(cell.pair.source, cell.pair.target, PRESETS["accurate"], seed=draw)
+    return cell.l2_uvp(fit.transport(cell.test_set[0])), time.process_time() - start
 
 
 def linear(cell: Cell, draw: int) -> Result:
@@ -51,10 +59,14 @@ def enot(cell: Cell, draw: int) -> Result:
     return cell.l2_uvp(moved), time.process_time() - start
 
 
-def paper(cell: Cell, draw: int) -> Result:
-    """Two steps of Appendix D, extrapolated to its 10,000. The error is not measured."""
-    _, seconds = semidual(cell, draw, replace(PRESETS["paper"], steps=2))
-    return None, seconds
+def paper_hours(cell: Cell) -> float:
+    """The time of four more steps of Appendix D, extrapolated to its 10,000."""
+    times = []
+    for steps in (1, 5):
+        start = time.process_time()
+        train(*cell.draw(0), replace(PRESETS["paper"], steps=steps))
+        times.append(time.process_time() - start)
+    return (times[1] - times[0]) / 4 * 10_000 / 3600
 
 
 PEERS: dict[str, Callable[[Cell, int], Result]] = {

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_val
 
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
-from semidual.core.recipe import PRESETS, Cost, Preset, Recipe, Side
+from semidual.core.recipe import CHOSEN, PRESETS, Cost, Preset, Recipe, Side
 
 BenchmarkName = Literal["mix3to10", "gaussian", "clusters"]
 Kind = Literal["estimation", "fit", "approximation"]
@@ -104,7 +104,7 @@ APPROXIMATION = replace(
     anneal=True,
     potential_lr=0.01,
     map_lr=0.01,
-    steps=1800,
+    steps=1400,
     inner_steps=3,
     batch_size=256,
 )
@@ -169,7 +169,7 @@ class Spec(Strict):
             if self.solver.preset != "paper":
                 defaults = replace(APPROXIMATION, steps=int(APPROXIMATION.steps * defaults.effort))
         for name, value in asdict(defaults).items():
-            if getattr(self.solver, name) is None:
+            if getattr(self.solver, name) is None and (value or name not in CHOSEN):
                 setattr(self.solver, name, value)
         return self
 

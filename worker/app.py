@@ -37,7 +37,11 @@ class Worker:
         """Work until SIGTERM or, if `supervised`, until the parent closes standard input."""
         torch.set_num_threads(self.settings.threads or 1)
         torch.set_flush_denormal(True)
-        self.broker.celery.task(name=TASK)(lambda: self.run_next())
+
+        @self.broker.celery.task(name=TASK)  # type: ignore[untyped-decorator]
+        def wake_up() -> None:
+            self.run_next()
+
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps Celery off the logs.
         signals.worker_shutting_down.connect(lambda **_: self.stopping.set(), weak=False)
         threading.Thread(target=self._attend, daemon=True).start()

@@ -7,7 +7,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from semidual.core.errors import Conflict, SemidualError
 from semidual.core.maps import Map
-from semidual.core.spec import Benchmark
+from semidual.core.spec import Benchmark, Spec
 from semidual.core.store import datasets, maps, queue
 from semidual.core.store.database import DISK_FULL, is_disk_full
 from semidual.core.studies.benchmarks import load_pair
@@ -49,7 +49,7 @@ def _record(lease: Lease, device: torch.device) -> None:
 
 
 def _compute(lease: Lease, device: torch.device) -> Outcome:
-    spec, plan = lease.claim.spec, lease.claim.plan
+    spec, plan = Spec.model_validate(lease.claim.spec), lease.claim.plan
     with lease.database.read() as session:
         checkpoint = queue.load_checkpoint(session, lease.claim)
     if checkpoint:

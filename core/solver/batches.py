@@ -12,6 +12,8 @@ from semidual.core.arrays import Array
 
 Sampler = Callable[[int, np.random.Generator], Array]
 FRESH_BLOCK = 16_384
+LEVELS = 9
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 class Rows:
@@ -22,9 +24,10 @@ class Rows:
     """
 
     def __init__(self, codes: Tensor, smoothing: float) -> None:
-        self.codes = codes
+        self.codes = stratified(codes)
         size = min(smoothing / math.sqrt(len(codes)), 0.5)
-        self.keep, self.noise = math.sqrt(1 - size**2), size * codes.std(dim=0, correction=0)
+        spread = (codes - codes.mean(dim=0)).square().mean(dim=0).sqrt()
+        self.keep, self.noise = math.sqrt(1 - size**2), size * spread
 
     def batch(self, index: int, size: int, rng: torch.Generator) -> Tensor:
         rows = torch.arange(index * size, (index + 1) * size, device=self.codes.device)
@@ -39,7 +42,7 @@ class Fresh:
     def __init__(self, sampler: Sampler, encode: Callable[[Array], Tensor], seed: int) -> None:
         @lru_cache(maxsize=1)
         def block(number: int, rows: int) -> Tensor:
-            return encode(sampler(rows, np.random.default_rng([seed, number])))
+            return stratified(encode(sampler(rows, np.random.default_rng([seed, number]))))
 
         self.block = block
 
@@ -47,6 +50,23 @@ class Fresh:
         per_block = math.ceil(FRESH_BLOCK / size)
         number, offset = divmod(index, per_block)
         return self.block(number, per_block * size)[offset * size : (offset + 1) * size]
+
+
+def stratified(points: Tensor) -> Tensor:
+    """The points in an order where every stretch covers the cloud evenly.
+
+    Median splits sort them into cells, and steps of the golden ratio then visit those in turn.
+    Such a batch has far less noise than a random one.
+    """
+    count, rng = len(points), torch.Generator().manual_seed(0)
+    ranks = torch.arange(count, device=points.device)
+    order = ranks
+    for level in range(LEVELS):
+        axis = torch.randn(points.shape[1], generator=rng).to(points.device)
+        along = (points @ axis)[order].argsort(stable=True)
+        cells = ranks * 2**level // count
+        order = order[along[cells[along].argsort(stable=True)]]
+    return points[order[(ranks.double() * GOLDEN_RATIO % 1).argsort().argsort()]]
 
 
 def shuffled(points: Array, rng: np.random.Generator) -> np.ndarray:

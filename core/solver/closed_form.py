@@ -49,7 +49,7 @@ def best_closed_form(x: Array, y: Array) -> ClosedForm:
 
 
 def _cross_validated(x: Array, y: Array, candidates: list[ClosedForm]) -> int:
-    """The first candidate whose held-out value is within a standard error of the lowest."""
+    """The candidate with the lowest held-out value, unless a plainer one is within its noise."""
     values: list[list[list[Array]]] = [[[], []] for _ in candidates]
     for folds in zip(*(np.array_split(np.arange(len(c)), FOLDS) for c in (x, y)), strict=True):
         p, q = (Moments.of(np.delete(c, fold, 0)) for c, fold in zip((x, y), folds, strict=True))
@@ -58,8 +58,10 @@ def _cross_validated(x: Array, y: Array, candidates: list[ClosedForm]) -> int:
             of_x.append(_potential(coordinates.source.encode(x[folds[0]]), coordinates.scale))
             of_y.append(_potential(coordinates.target.encode(y[folds[1]]), coordinates.scale))
     scores = [SemiDual(np.concatenate(of_x), np.concatenate(of_y)) for of_x, of_y in values]
-    lowest = min(scores, key=lambda score: score.value)
-    return next(index for index, score in enumerate(scores) if score.excess_over(lowest) <= 1)
+    lowest = min(range(len(scores)), key=lambda index: scores[index].value)
+    if candidates[0] == MEAN_SHIFT and scores[0].excess_over(scores[lowest]) <= 1.5:
+        return 0
+    return len(scores) - 1 if scores[-1].excess_over(scores[lowest]) <= 3 else lowest
 
 
 def _potential(codes: Array, scale: float) -> Array:

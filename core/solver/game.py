@@ -67,7 +67,7 @@ def _optimizer(player: nn.Module, recipe: Recipe, momentum: float) -> Optimizer:
     Only the potential's squared terms decay, since they are the first to overfit.
     """
     weights = dict(player.named_parameters())
-    decays = [recipe.weight_decay * name.startswith("roots") for name in weights]
+    decays = [(recipe.weight_decay or 0) * name.startswith("roots") for name in weights]
     soap = recipe.optimizer == "soap"
     betas = (momentum, 0.99) if soap else (0.9, 0.999)
     return Optimizer(list(weights.values()), decays, betas, soap)

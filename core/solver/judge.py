@@ -48,6 +48,9 @@ class Score:
         worse = self.held_out.excess_over(earlier.held_out) > (0.5 if wide else 2.5)
         return worse or self.distance > 2 * max(earlier.distance, affine.distance)
 
+    def improves_on(self, earlier: "Score") -> bool:
+        return self.held_out.excess_over(earlier.held_out) < -2
+
     def beats(self, other: "Score") -> bool:
         """Modest evidence must be backed by the distance; strong evidence only not contradicted."""
         evidence = -self.held_out.excess_over(other.held_out)

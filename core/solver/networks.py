@@ -11,10 +11,6 @@ from torch.nn.functional import celu, relu, silu, softplus
 
 from semidual.core.recipe import Recipe
 
-GAIN = 4
-WS = 1
-QS = 0.3
-
 
 class Potential(nn.Module):
     """φ(y) = convex(y) + β|y|² / 2, from a batch of points to a batch of numbers."""
@@ -48,11 +44,14 @@ class MaxoutPotential(Potential):
     def __init__(self, dim: int, recipe: Recipe, rng: torch.Generator) -> None:
         super().__init__(recipe.beta)
         widths = recipe.potential_widths
-        self.sharpness, self.gain = recipe.sharpness, GAIN * max(1, math.sqrt(dim / 16))
+        # The gain lets the positive weights learn faster than the rest, and so become sparse.
+        self.sharpness, self.gain = recipe.sharpness, max(4, math.sqrt(dim))
         unit = 1 / math.sqrt(dim + 1)
         outputs = [widths[0], *(2 * width for width in widths[1:])]
-        self.linear = nn.ParameterList(_normal(dim + 1, size, WS * unit, rng) for size in outputs)
-        self.roots = nn.ParameterList(_normal(dim + 1, size, QS * unit, rng) for size in widths)
+        self.linear = nn.ParameterList(
+            _normal(dim + 1, size, math.sqrt(self.sharpness / 4) * unit, rng) for size in outputs
+        )
+        self.roots = nn.ParameterList(_normal(dim + 1, size, 0.3 * unit, rng) for size in widths)
         self.mixing = nn.ParameterList(
             _normal(a, 2 * b, 0.3 / self.gain, rng) for a, b in pairwise(widths)
         )

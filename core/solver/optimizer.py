@@ -11,7 +11,6 @@ from torch import Tensor
 
 SAMPLE_EVERY = 2
 REFRESH_EVERY = 20
-CLIP = 1
 
 
 class Optimizer:
@@ -51,7 +50,7 @@ class Optimizer:
             self.weights, self.decays, self.states, moves, strict=True
         ):
             if self.soap:
-                move = state["left"].mm(move.clamp_(-CLIP / size, CLIP / size))
+                move = state["left"].mm(move.clamp_(-1 / size, 1 / size))
                 weight.addmm_(move, state["right"].t(), beta=1 - rate * decay, alpha=-rate * size)
             else:
                 weight.mul_(1 - rate * decay).sub_(move, alpha=rate * size)

@@ -1,7 +1,7 @@
 """Decides who carries the potential, how long to train and what to keep, on held-out rows.
 
 1. Both sides try carrying the potential for two short rounds, and the better one goes on.
-2. A round that does clearly worse than an earlier one ends the search.
+2. The search ends once rounds stop helping, or do clearly worse than earlier ones.
 3. The networks are kept only if they beat the best closed-form map.
 4. The last round, or else the best one again, is played on all rows.
 """
@@ -9,6 +9,8 @@
 import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+import numpy as np
 
 from semidual.core.recipe import Recipe, Side
 from semidual.core.solver.judge import Score, judge
@@ -47,6 +49,7 @@ class Search:
         self, samples: Samples, recipe: Recipe, seed: int, monitor: Monitor | None
     ) -> None:
         self.samples, self.selection = samples, recipe.selection
+        self.tried: list[Candidate] = []
         self.log: list[dict[str, Any]] = []
         sides: list[Side] = (
             ["source", "target"] if recipe.potential_on == "auto" else [recipe.potential_on]
@@ -64,39 +67,53 @@ class Search:
 
     def run(self, allow_closed_form: bool) -> tuple[Candidate | None, str]:
         """The networks to keep, if any, and a sentence that says why."""
-        leaders = self._explore()
-        improving = len(leaders) == len(self.lengths) - 1
-        if not leaders and not improving:
+        leader, improving = self._explore()
+        if leader is None:
             return None, DIVERGED
-        if improving:
-            best = (leaders or self.starts)[-1]
-        else:
-            best = min(leaders, key=lambda leader: leader.score.held_out.value)
-
-        if self.selection and not best.score.beats(self.affine):
+        if self.selection and not leader.score.beats(self.affine):
             if allow_closed_form:
                 return None, NO_GAIN
-            if best.score.held_out.value > self.affine.held_out.value:
-                best, improving = leaders[0], False  # Networks are a must, so train them least.
+            if leader.score.held_out.value > self.affine.held_out.value:
+                leader, improving = self.tried[0], False  # Networks are a must, so train least.
 
-        start, steps = (best, self.lengths[-1]) if improving else (best.parent or best, best.steps)
-        if final := self._advance(start, steps, "everything"):
+        if improving:
+            final = self._advance(leader, self.lengths[-1], "everything")
+        else:  # About as far as before, in smaller steps that let the free network catch up.
+            slower = replace(leader.recipe, potential_lr=leader.recipe.potential_lr / 2)
+            start = replace(leader.parent or leader, recipe=slower)
+            final = self._advance(start, min(3 * leader.steps, self.lengths[-1]), "everything")
+        if final:
             return final, FINISHED if improving else STOPPED
-        return (best, ROLLED_BACK) if leaders else (None, DIVERGED)
+        return (leader, ROLLED_BACK) if self.tried else (None, DIVERGED)
 
-    def _explore(self) -> list[Candidate]:
-        """The leader after each round but the last, for as long as training helps."""
+    def _explore(self) -> tuple[Candidate | None, bool]:
+        """Play all rounds but the last. Returns the best networks, and whether to go on."""
         runners, leaders = self.starts, list[Candidate]()
         for number, steps in enumerate(self.lengths[:-1], start=1):
             runners = [c for runner in runners if (c := self._advance(runner, steps, "training"))]
             if not runners:
-                break
-            leader = min(runners, key=lambda runner: runner.score.probe.value)
+                return self._best_so_far(), False
+            self.tried += runners
+            # On a tie the source wins, since the forward map is then an exact convex gradient.
+            ahead = runners[-1].score.probe.excess_over(runners[0].score.probe) < -1
+            leader = runners[-1] if ahead else runners[0]
             if self.selection and any(leader.score.overfits(c.score, self.affine) for c in leaders):
-                break
+                return self._best_so_far(), False
             leaders.append(leader)
             runners = runners if number < RACED_ROUNDS else [leader]
-        return leaders
+        if self.selection and not leaders[-1].score.improves_on(leaders[0].score):
+            return self._best_so_far(), False
+        return runners[0], True
+
+    def _best_so_far(self) -> Candidate | None:
+        """With the potential on the target, the forward map also suffers the inner gap."""
+
+        def forward_gap(candidate: Candidate) -> float:
+            free = candidate.recipe.potential_on == "target"
+            inner_gap = candidate.score.inner_gap * self.samples.coordinates.active
+            return candidate.score.held_out.value + free * inner_gap
+
+        return min(self.tried, key=forward_gap, default=None)
 
     def _advance(
         self, start: Candidate, steps: int, rows: Literal["training", "everything"]
@@ -107,7 +124,8 @@ class Search:
         for _ in range(1 + RETRIES * self.selection):
             assert recipe.potential_on != "auto"
             players = self.rounds.play(start.players, recipe, clouds, steps)
-            score = judge(players, recipe.potential_on, self.samples.clouds)
+            with np.errstate(all="ignore"):  # After a divergence, the score is not finite.
+                score = judge(players, recipe.potential_on, self.samples.clouds)
             settled = self.selection and start.total_steps >= WARM_UP
             diverged = score.exploded() or (
                 settled and score.broke_from(start.score, rows != "training")

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from semidual.core.spec import RunPlan, Spec
+from semidual.core.spec import RunPlan
 from semidual.core.store.models import ACTIVE, Checkpoint, Experiment, Now, Run, StoredMap, new_id
 
 LOST_WORKER = "Its worker died or froze on every attempt, most likely killed for lack of memory."
@@ -26,7 +26,7 @@ class Claim:
     run_id: str
     experiment_id: str
     lease: str
-    spec: Spec
+    spec: dict[str, Any]
     plan: RunPlan
     seconds: float
 
@@ -77,8 +77,7 @@ def claim(session: Session) -> Claim | None:
     if run is None:
         return None
     session.execute(update(Experiment).filter_by(id=experiment.id).values(served_at=Now()))
-    spec = Spec.model_validate(experiment.spec)
-    return Claim(run.id, experiment.id, lease, spec, RunPlan.of(run), run.seconds)
+    return Claim(run.id, experiment.id, lease, experiment.spec, RunPlan.of(run), run.seconds)
 
 
 def heartbeat(session: Session, claim: Claim, progress: float, seconds: float) -> None:

@@ -20,6 +20,7 @@ from semidual.core.studies.rate_report import (
 )
 
 MOST_SAMPLES = 1e12
+ITERATIONS = 3
 SHALLOWEST = -0.3  # The reference's error is not extrapolated along a flatter line than this.
 
 
@@ -157,9 +158,6 @@ def _reference_error(points: list[Point], reference: Reference) -> float:
         reach = np.log10(size) - line.x.mean()
         offset = float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
     return offset
-
-
-ITERATIONS = 3
 
 
 def _add_samples_needed(report: Rate, line: Line, target_error: float) -> None:

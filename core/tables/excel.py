@@ -28,7 +28,9 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
                 f"No sheet is named {options.sheet!r}. Pick from {book.sheet_names}."
             )
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in ([options.sheet] if options.sheet else book.sheet_names)
         }
     except (CalamineError, zipfile.BadZipFile) as error:

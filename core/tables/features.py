@@ -153,7 +153,7 @@ def _is_feature(table: Table, j: int) -> bool:
 def _values(table: Table, j: int) -> pl.Series:
     column = table.frame[:, j]
     if column.dtype == pl.String:
-        return numbers.parse(column, (table.dialect or Dialect()).decimal_comma)
+        return numbers.parse(column, (table.dialect or Dialect()).decimal_mark)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         raise InvalidInput(f"Column {table.label(j)!r} holds {column.dtype}, and not numbers.")
     return column.cast(pl.Float64)

@@ -1,5 +1,7 @@
 """Numbers as people write them: 1234.5, 1234,5, 1,234.5, 1.234,5 or 1 234,5."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 MISSING = r"(?i)^(|-|\.|\?|n/?a|[+-]?nan|null|none|[+-]?inf(inity)?|#[a-z/0]+[!?]?)$"
@@ -25,33 +27,39 @@ def is_number(text: pl.Series) -> pl.Series:
     return text.str.contains(NUMBER_LIKE) & text.str.contains(r"^[^eEdD]*\d")
 
 
-def has_decimal_comma(text: pl.Series, separator: str) -> bool:
-    """1,5 can only be a decimal. 1,500 counts as one only between semicolons."""
-    text = _tidy(text.filter(text.str.contains(",", literal=True)))
-    decimal = text.str.contains(COMMA_DECIMAL)
-    return (decimal if separator == ";" else decimal & ~text.str.contains(COMMA_GROUPED)).any()
+def decimal_mark(columns: Iterable[pl.Series], separator: str) -> str | None:
+    """The mark that a file shows beyond doubt. 1,5 does; 1,500 does only between semicolons."""
+    found = None
+    for column in columns:
+        head = _tidy(column.head(1000))
+        if 2 * is_number(head).sum() <= (~is_missing(head)).sum():
+            continue
+        text = _tidy(column.filter(column.str.contains(",", literal=True)))
+        decimal = text.str.contains(COMMA_DECIMAL)
+        if (decimal if separator == ";" else decimal & ~text.str.contains(COMMA_GROUPED)).any():
+            return ","
+        found = "." if _shows_decimal_point(head) else found
+    return found
 
 
-def parse(text: pl.Series, decimal_comma: bool) -> pl.Series:
-    """Floats, with null for whatever is unreadable, or could be read in two ways.
-
-    A grouping mark is accepted only in a column that also shows its decimal mark.
-    """
+def parse(text: pl.Series, mark: str | None) -> pl.Series:
+    """Floats, with null for whatever is unreadable, or could be read in two ways."""
     plain = text.cast(pl.Float64, strict=False)
-    if not decimal_comma and plain.null_count() == text.null_count():
+    if mark != "," and plain.null_count() == text.null_count():
         return plain
     text = _tidy(text)
-    with_comma, with_dot = (text.str.contains(mark, literal=True) for mark in ",.")
-    dot_grouped = text.str.contains(DOT_GROUPED)
-    if (with_dot & ~dot_grouped).any():
-        text = text.str.replace_all(",", "", literal=True).zip_with(
-            text.str.contains(COMMA_GROUPED), text
-        )
-    elif decimal_comma and with_comma.any():
+    if mark == "." or _shows_decimal_point(text):
+        ungrouped = text.str.replace_all(",", "", literal=True)
+        text = ungrouped.zip_with(text.str.contains(COMMA_GROUPED), text)
+    elif mark == "," and text.str.contains(",", literal=True).any():
         text = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-    elif decimal_comma:
-        text = text.set(dot_grouped, "")
+    elif mark == ",":  # 1.500, in a column that shows neither mark.
+        text = text.set(text.str.contains(DOT_GROUPED), "")
     return text.cast(pl.Float64, strict=False)
+
+
+def _shows_decimal_point(text: pl.Series) -> bool:
+    return (text.str.contains(r"\.\d") & ~text.str.contains(DOT_GROUPED)).any()
 
 
 def _tidy(text: pl.Series) -> pl.Series:

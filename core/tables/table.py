@@ -25,7 +25,7 @@ class Dialect:
     """How a text table was written, so that the answer can be written alike."""
 
     separator: str = ","
-    decimal_comma: bool = False
+    decimal_mark: str | None = None
     bom: bool = False
 
 

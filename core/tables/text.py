@@ -41,9 +41,9 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
     except pl.exceptions.PolarsError as error:
         raise InvalidInput(_bad_quote(text)) from error
     table = find_table(grid, options.header)
-    decimal_comma = any(numbers.has_decimal_comma(c, separator) for c in table.frame if _numeric(c))
+    mark = numbers.decimal_mark(table.frame, separator)
     bom = decoded.bom or decoded.encoding not in ("ascii", "utf_8")
-    return replace(table, dialect=Dialect(separator, decimal_comma, bom))
+    return replace(table, dialect=Dialect(separator, mark, bom))
 
 
 def write(table: Table, separator: str | None) -> bytes:
@@ -65,14 +65,9 @@ def write(table: Table, separator: str | None) -> bytes:
             buffer,
             include_header=False,
             separator=separator or dialect.separator,
-            decimal_comma=dialect.decimal_comma,
+            decimal_comma=dialect.decimal_mark == ",",
         )
     return buffer.getvalue()
-
-
-def _numeric(column: pl.Series) -> bool:
-    head = column.head(SAMPLE_ROWS)
-    return 2 * numbers.is_number(head).sum() > (~numbers.is_missing(head)).sum()
 
 
 def _separator_and_width(lines: list[str]) -> tuple[str, int]:

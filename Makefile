@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run install test test-slow lint
+
+run: install
+	exec $(BIN)/semidual serve $(ARGS)
+
+install: .venv/installed
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+# Needs Postgres, Redis and Chromium on the machine. It starts its own servers.
+test-slow: install
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

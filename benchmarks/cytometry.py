@@ -1,0 +1,76 @@
+"""Batch correction of real cells: python -m benchmarks.cytometry FOLDER
+
+The folder holds `flow` (the HIPC T-cell panel, as in CytOpT) and `mass` (Shaham et al.).
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+import semidual
+from benchmarks.markdown import print_table
+from semidual.core.arrays import Array
+from semidual.core.solver.scores import sliced_w2_squared
+from semidual.core.studies.baselines import baselines
+
+Scores = dict[str, dict[str, float]]
+
+
+def compare(clouds: list[Array], labels: list[Array], held_out: int, seed: int) -> Scores:
+    """On held-out cells: the distance to the target, and whether a moved cell's nearest target
+    cell has its type."""
+    rng = np.random.default_rng(seed)
+    (test_x, x), (test_y, y) = (np.split(rng.permutation(len(c)), [held_out]) for c in clouds)
+    training, scores = (clouds[0][x], clouds[1][y]), {}
+    maps = {
+        "none": np.asarray,
+        "linear": baselines(*training)["linear"],
+        "semidual": semidual.fit(*training, seed=seed),
+    }
+    for name, map_ in maps.items():
+        moved, target = map_(clouds[0][test_x]), clouds[1][test_y]
+        guessed = labels[1][test_y][KDTree(target).query(moved)[1]]
+        scores[name] = {
+            "distance": sliced_w2_squared(moved, target),
+            "accuracy": float(np.mean(guessed == labels[0][test_x])),
+        }
+    return scores
+
+
+def flow(folder: Path, seed: int) -> Scores:
+    def read(kind: str, columns: object) -> list[Array]:
+        paths = [folder / "flow" / f"{lab}_1_{kind}.csv" for lab in ("W2", "FTV")]
+        return [np.loadtxt(path, delimiter=",", skiprows=1, usecols=columns) for path in paths]
+
+    return compare(read("values", range(1, 8)), read("clust", 1), 10_000, seed)
+
+
+def mass(folder: Path, seed: int, transform: Callable[[Array], Array]) -> Scores:
+    stems = [folder / "mass" / f"Person1Day{day}_baseline" for day in (1, 2)]
+    clouds = [transform(np.loadtxt(f"{stem}.csv", delimiter=",")) for stem in stems]
+    return compare(clouds, [np.loadtxt(f"{stem}_label.csv") for stem in stems], 400, seed)
+
+
+def main(folder: Path) -> None:
+    jobs = {
+        "flow": [flow(folder, seed) for seed in range(3)],
+        "mass, raw": [mass(folder, seed, np.asarray) for seed in range(5)],
+        "mass, log1p": [mass(folder, seed, np.log1p) for seed in range(5)],
+    }
+    columns = [
+        (m, name) for m in ("distance", "accuracy") for name in ("none", "linear", "semidual")
+    ]
+    print_table(
+        ["Data", *(f"{measure}, {name}" for measure, name in columns)],
+        [
+            [job, *(np.mean([draw[name][measure] for draw in draws]) for measure, name in columns)]
+            for job, draws in jobs.items()
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

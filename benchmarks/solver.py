@@ -1,0 +1,124 @@
+"""The solver beside its peers, on the same draws and one core: python -m benchmarks.solver
+
+Peers' results are cached by draw. The solver's are cached for as long as its code is unchanged.
+Start it twice to use two cores: each process takes what the other has not begun.
+"""
+
+import argparse
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from benchmarks import methods
+from benchmarks.cache import cached
+from benchmarks.cells import PUBLISHED, UNSEEN, Cell
+from benchmarks.markdown import print_table
+from semidual.core import recipe
+
+PEER_DRAWS = 3
+QUICK = [cell for cell in PUBLISHED if cell.dim in (2, 16)]
+AMOS = {2: 0.03, 4: 0.22, 8: 0.61, 16: 0.77}
+ENOT = {2: 0.02, 4: 0.03, 8: 0.14, 16: 0.24}
+
+_CORE = Path(recipe.__file__).parent
+_SOURCE = b"".join(
+    p.read_bytes() for p in [_CORE / "recipe.py", *sorted(_CORE.glob("solver/*.py"))]
+)
+VERSION = hashlib.sha256(_SOURCE).hexdigest()[:8]
+
+
+def results(name: str, method: Callable | None, cell: Cell, draws: int) -> list[list[float]]:
+    found = (
+        cached(f"{name} | {cell} | {draw}", method and partial(method, cell, draw))
+        for draw in range(draws)
+    )
+    return [result for result in found if result]
+
+
+def mean(found: list[list[float]], index: int = 0) -> float | None:
+    return fmean(result[index] for result in found) if found else None
+
+
+def compare(cells: list[Cell], draws: int, run_peers: bool, device: str) -> None:
+    rows = []
+    for cell in cells:
+        ours = results(f"{device} {VERSION}", partial(methods.semidual, device=device), cell, draws)
+        peers = {
+            name: results(name, method if run_peers else None, cell, min(draws, PEER_DRAWS))
+            for name, method in methods.PEERS.items()
+        }
+        ratios = [
+            mean(ours[: len(found)]) / mean(found) for found in peers.values() if found and ours
+        ]
+        figures = [mean(found) for found in peers.values()]
+        rows.append(
+            [
+                cell,
+                *figures,
+                len(peers["ENOT"]),
+                mean(ours),
+                max(ratios, default=None),
+                mean(ours, 1),
+            ]
+        )
+    print_table(
+        ["Pair", *methods.PEERS, "ENOT's draws", "Semidual", "Ratio to the best peer", "Seconds"],
+        rows,
+    )
+
+
+def race() -> None:
+    """Against ENOT's error after 150 s, with a budget that ends within 15 s."""
+    rows = []
+    for cell in (cell for cell in PUBLISHED if cell.n >= 1000):
+        theirs = results("ENOT", None, cell, PEER_DRAWS)
+        effort = 1 if cell.n <= 1000 else 0.5 if cell.dim <= 16 else 0.25
+        short = partial(methods.semidual, recipe=replace(recipe.Recipe(), effort=effort))
+        ours = results(f"short {VERSION}", short, cell, len(theirs))
+        rows.append([cell, len(theirs), mean(theirs), mean(ours), mean(ours, 1)])
+    print_table(["Pair", "Draws", "ENOT after 150 s", "Semidual", "Seconds"], rows)
+
+
+def accurate() -> None:
+    rows = []
+    for dim in AMOS:
+        found = results(f"accurate {VERSION}", methods.accurate, Cell("mix3to10", dim, 0), 1)
+        rows.append([dim, mean(found), mean(found, 1), AMOS[dim], ENOT[dim]])
+    print_table(["D", "accurate", "Seconds", "Amos, published", "ENOT, published"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "tables",
+        nargs="*",
+        default=["published", "unseen", "race", "accurate", "paper"],
+        help="Or `quick`, the subset for tuning.",
+    )
+    parser.add_argument("--cached-peers", action="store_true", help="Run no peer that is missing.")
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    device, run_peers = arguments.device, not arguments.cached_peers
+    tables = {
+        "quick": lambda: compare(QUICK, 3, False, device),
+        "published": lambda: compare(PUBLISHED, 5, run_peers, device),
+        "unseen": lambda: compare(UNSEEN, 3, run_peers, device),
+        "race": race,
+        "accurate": accurate,
+        "paper": lambda: print(
+            f"The paper's recipe, extrapolated: {methods.paper_hours(PUBLISHED[1]):.1f} h"
+        ),
+    }
+    for name in arguments.tables:
+        tables[name]()
+
+
+if __name__ == "__main__":
+    main()

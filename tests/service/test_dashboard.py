@@ -1,0 +1,136 @@
+"""The dashboard in headless Chromium, behind a token. Set SCREENSHOTS to a folder to keep them."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import Stack
+from tests.service.conftest import CLUSTERS, ENDLESS
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=120_000)
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("dashboard"), token="secret") as stack:
+        yield stack.serve(workers=2)
+
+
+@pytest.fixture
+def page(service):
+    with sync_playwright() as playwright:
+        chromium = shutil.which("chromium") or shutil.which("google-chrome")
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(
+            base_url=service.url, http_credentials={"username": "", "password": "secret"}
+        )
+        trouble = []
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda m: "Content Security" in m.text and trouble.append(m.text))
+        page.on(
+            "request",
+            lambda r: service.url in r.url or r.url.startswith("data:") or trouble.append(r.url),
+        )
+        yield page
+        assert not trouble
+        browser.close()
+
+
+def look(page, name):
+    """The page must fit a phone."""
+    for width in (390, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_timeout(500)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+
+
+def test_the_example_runs_by_keyboard_and_fills_in(page):
+    page.goto("/")
+    expect(page.get_by_text("No experiments yet")).to_be_visible()
+    page.keyboard.press("Tab"), page.keyboard.press("Tab"), page.keyboard.press("Enter")
+    expect(page.locator(".title .badge")).to_have_text("succeeded")
+    expect(page.locator(".legend").first).to_contain_text("fit, slope -")
+    expect(page.locator(".scatterlayer").first.locator(".point")).to_have_count(6)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert np.loadtxt(download.value.path(), delimiter=",", skiprows=1)[:, 0].tolist() == [
+        100,
+        300,
+        1000,
+    ]
+    look(page, "study")
+    page.get_by_role("link", name="Open the map").click()
+    expect(page.locator(".histograms figure")).to_have_count(2)
+    expect(page.locator(".legend")).to_contain_text("transported")
+    look(page, "map")
+
+
+def test_two_files_lead_to_moved_rows_and_their_text_stays_text(page, tmp_path, rng):
+    points = rng.normal(size=(400, 2))
+    for name, cloud in [("a.csv", points), ("b.csv", points + [10, 0])]:
+        rows = "".join(f"{i:03},{x},{y},1\n" for i, (x, y) in enumerate(cloud))
+        (tmp_path / name).write_text(f"id,{MARKUP},y,batch\n{rows}")
+    page.goto("/#/new")
+    page.get_by_label("Learn from").select_option("files")
+    page.get_by_label("Name").fill(MARKUP)
+    page.get_by_label("Source table").set_input_files(tmp_path / "a.csv")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#field-target-error")).to_have_text("Choose a file.")
+    page.get_by_label("Target table").set_input_files(tmp_path / "b.csv")
+    expect(page.get_by_label("id", exact=True)).not_to_be_checked()
+    page.get_by_label("batch").uncheck()
+    look(page, "form")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    page.get_by_role("link", name="Open the map").click()
+    expect(page.locator("figcaption")).to_have_text([MARKUP, "y"])
+    expect(page.locator(".xtitle")).to_have_text(MARKUP)
+
+    page.get_by_label("t", exact=True).fill("0.5")
+    with page.expect_download() as download:
+        page.get_by_label("Table").set_input_files(tmp_path / "a.csv")
+    moved = np.loadtxt(download.value.path(), delimiter=",", skiprows=1, dtype=str)
+    assert moved[7, 0] == "007"
+    np.testing.assert_allclose(moved[:, 1:3].astype(float), points + [5, 0], atol=1e-9)
+    assert page.locator("main img").count() == 0
+
+
+def test_an_error_appears_beside_its_field(page):
+    page.goto("/#/new")
+    page.get_by_label("Sample sizes").fill("100, 3")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#field-sample_sizes-error")).to_contain_text("20")
+
+
+def test_a_grid_and_cancelling_from_the_list(page, service):
+    widths = {
+        "potential_widths": [4, 16],
+        "map_widths": [1, 8],
+        "seeds": 1,
+        "solver": {"steps": 50},
+    }
+    page.goto(
+        f"/#/experiments/{service.submit({'kind': 'approximation', 'problem': CLUSTERS, **widths})}"
+    )
+    expect(page.locator(".title .badge")).to_have_text("succeeded")
+    expect(page.locator(".heatmap-label")).to_have_count(4)
+    look(page, "grid")
+    id_ = service.submit(ENDLESS)
+    page.goto("/#/")
+    expect(page.get_by_text("min left")).to_be_visible()
+    look(page, "list")
+    page.get_by_role("button", name="Cancel").click()
+    service.finish(id_, "cancelled")
+
+
+def test_the_api_reference_works_offline(page):
+    page.goto("/docs")
+    expect(page.get_by_text("/maps/{id}/transport")).to_be_visible()

@@ -1,0 +1,90 @@
+"""The command line and the Python client."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import semidual
+from semidual.cli.client import ServiceError
+from tests.service.conftest import ENDLESS, QUICK, STUDY
+
+
+def test_two_commands_lead_from_two_files_to_moved_rows(stack):
+    rows = [(f"{i:03}", i % 7, i * i % 11) for i in range(40)]
+    (stack.folder / "a.csv").write_text(
+        "id;x;y\n" + "".join(f"{i};{x},5;{y}\n" for i, x, y in rows)
+    )
+    (stack.folder / "b.csv").write_text(
+        "y,x\n" + "".join(f"{y - 1},{x + 10.5}\n" for _, x, y in rows)
+    )
+    fit = stack.cli("fit", "a.csv", "b.csv", check=True)
+    assert "not used: id" in fit.stderr
+    stack.cli("transport", "latest", "a.csv", check=True)
+    moved = pd.read_csv(stack.folder / "a.moved.csv", sep=";", decimal=",", dtype={"id": str})
+    assert moved["id"].tolist() == [row[0] for row in rows]
+    np.testing.assert_allclose(
+        moved[["x", "y"]], [(x + 10.5, y - 1) for _, x, y in rows], atol=1e-9
+    )
+
+    stack.cli("export", "latest", "-o", "map.safetensors", check=True)
+    np.testing.assert_allclose(
+        semidual.load(stack.folder / "map.safetensors")([[0, 0]]), [[10, -1]]
+    )
+    assert "overwrite" in stack.cli("transport", "latest", "a.csv", "-o", "a.csv").stderr
+
+
+def test_the_exit_status_follows_the_job(stack):
+    small = STUDY | {"seeds": 1}
+    good = stack.cli("submit", "-", "--json", input=json.dumps(small), check=True)
+    assert (
+        "Samples needed"
+        in stack.cli("rate", json.loads(good.stdout)["id"], "--target-error", 0.01).stdout
+    )
+    bad = stack.cli("submit", "-", input=json.dumps(small | {"solver": QUICK | {"map_lr": 1e6}}))
+    assert bad.returncode == 1
+    assert "diverged" in bad.stderr
+
+
+def test_submit_list_and_cancel_without_waiting(stack):
+    id_ = stack.cli(
+        "submit", "-", "--no-wait", input=json.dumps(ENDLESS | {"name": "[b]\x1b[2J"})
+    ).stdout.strip()
+    assert json.loads(stack.cli("cancel", id_, "--json").stdout)["status"] == "cancelled"
+    listing = stack.cli("list").stdout
+    assert id_ in listing
+    assert "[b]" in listing
+    assert "\x1b" not in listing
+
+
+def test_the_client_takes_and_returns_frames_and_arrays(stack, rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 2)), columns=["a", "b"], index=range(5, 35)).assign(
+        kind="T"
+    )
+    with semidual.Client(stack.url) as client:
+        id_ = client.fit(frame, frame[["b", "a"]] + [1, 2])["id"]
+        moved = client.transport(id_, frame)
+        pd.testing.assert_frame_equal(moved, frame.assign(a=frame.a + 2, b=frame.b + 1))
+        np.testing.assert_allclose(
+            client.transport(id_, np.array([[2, 1]]), "inverse"), [[0, 0]], atol=1e-9
+        )
+        with pytest.warns(UserWarning, match="far outside"):
+            client.transport(id_, [[100, 0]])
+        with pytest.raises(ServiceError, match="no map"):
+            client.map("nothing")
+
+
+def test_a_notebook_fit_equals_the_services(stack, tables, fitted):
+    with semidual.Client(stack.url) as client:
+        served = client.transport(fitted["map_id"], [[0.3, -0.2]])
+    np.testing.assert_allclose(
+        semidual.fit(*tables, device="cpu")([[0.3, -0.2]]), served, atol=0.02
+    )
+
+
+def test_the_command_line_starts_without_the_heavy_imports():
+    code = "import sys, semidual.cli.main; print({'torch', 'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from semidual.core.errors import Diverged
+from semidual.core.problems.mix3to10 import mix3to10
+from semidual.core.problems.pairs import clusters, gaussian
+from semidual.core.recipe import PRESETS, Recipe
+from semidual.core.solver.training import train
+from semidual.core.solver.transport import Transport
+from semidual.core.studies.entropic import EntropicMap
+from tests.maths import linear_map, uvp
+
+SHORT = Recipe(steps=120)
+SMALL_PAPER = replace(PRESETS["paper"], map_widths=(32, 32), steps=20, batch_size=64)
+
+
+def test_it_halves_the_entropic_maps_error_and_inverts_as_well(rng):
+    pair = clusters(8)
+    samples, (x, y) = pair.sample(2000, 2000, rng), pair.test_set()
+    transport = train(*samples).transport
+    entropic, backwards = EntropicMap(*samples), EntropicMap(*samples[::-1])
+    assert uvp(transport(x), y) < min(uvp(entropic.fit(e)(x), y) for e in (2, 1, 0.5)) / 2
+    assert uvp(transport(y, "inverse"), x) < uvp(backwards.fit()(y), x) / 2
+
+
+@pytest.mark.parametrize(
+    ("dim", "n", "most"),
+    [
+        (2, 100, 5.0),
+        pytest.param(16, 1000, 7.5, marks=pytest.mark.slow),
+        pytest.param(16, 10_000, 2.0, marks=pytest.mark.slow),
+        pytest.param(64, 10_000, 6.5, marks=pytest.mark.slow),
+    ],
+)
+def test_accuracy_on_the_published_pairs(weights, dim, n, most):
+    pair, errors = mix3to10(dim, weights), []
+    x, y = pair.test_set()
+    for seed in range(3 if n < 10_000 else 1):
+        samples = pair.sample(n, n, np.random.default_rng(seed))
+        errors.append(uvp(train(*samples, seed=seed, allow_closed_form=False).transport(x), y))
+    assert np.mean(errors) < most
+
+
+def test_a_linear_pair_gets_the_linear_map_of_all_its_rows(rng):
+    x, y = gaussian(12).sample(2000, 2000, rng)
+    fit = train(x, y)
+    assert fit.closed_form.estimator == "linear"
+    np.testing.assert_allclose(fit.transport(x), linear_map(x, y)(x), atol=1e-6)
+
+
+@pytest.mark.parametrize(("n", "dim"), [(2000, 12), (40, 100)])
+def test_a_shift_gets_no_invented_structure(rng, n, dim):
+    x, y = rng.normal(size=(n, dim)), rng.normal(2, size=(n, dim))
+    np.testing.assert_allclose(train(x, y).transport(x), x + y.mean(0) - x.mean(0), atol=1e-9)
+
+
+def test_a_seed_reproduces_a_run(rng):
+    x, y = clusters(2).sample(300, 300, rng)
+    first, again, other = (
+        train(x, y, SHORT, seed=s, allow_closed_form=False).transport(x) for s in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("recipe", [SHORT, SMALL_PAPER], ids=["default", "paper"])
+@pytest.mark.parametrize("fresh", [False, True])
+def test_a_resumed_run_skips_what_was_done_and_ends_the_same(rng, recipe, fresh):
+    pair, checkpoints, resumed_at = clusters(2), {}, []
+    samples = (pair.source, pair.target) if fresh else pair.sample(1000, 1000, rng)
+
+    def keep(progress, checkpoint):
+        checkpoints.setdefault(int(progress * 4), (progress, checkpoint()))
+
+    whole = train(*samples, recipe, monitor=keep, allow_closed_form=False)
+    x = pair.source(50, rng)
+    for progress, checkpoint in [checkpoints[1], checkpoints[3]]:
+        resumed_at.clear()
+        resumed = train(
+            *samples,
+            recipe,
+            checkpoint=checkpoint,
+            monitor=lambda p, _: resumed_at.append(p),
+            allow_closed_form=False,
+        )
+        assert resumed_at[0] == progress
+        assert np.array_equal(resumed.transport(x), whole.transport(x))
+        assert (resumed.curve, resumed.choices) == (whole.curve, whole.choices)
+
+
+def test_it_recovers_from_a_learning_rate_that_diverges(rng):
+    pair = clusters(2)
+    fit = train(*pair.sample(1000, 1000, rng), Recipe(steps=500, map_lr=0.4))
+    x, y = pair.test_set()
+    assert any(entry.get("diverged") for entry in fit.choices["rounds"])
+    assert uvp(fit.transport(x), y) < 4
+
+
+@pytest.mark.parametrize("recipe", [SHORT, SMALL_PAPER], ids=["default", "paper"])
+def test_a_run_that_cannot_recover_gives_no_map(rng, recipe):
+    with pytest.raises(Diverged, match="diverged"):
+        train(
+            *clusters(2).sample(200, 200, rng),
+            replace(recipe, potential_lr=1e6, map_lr=1e6),
+            allow_closed_form=False,
+        )
+
+
+def test_the_papers_recipe_learns_a_gaussian_pair(rng):
+    pair = gaussian(2)
+    x, y = pair.test_set()
+    fit = train(*pair.sample(5000, 5000, rng), replace(SMALL_PAPER, steps=400, batch_size=256))
+    assert uvp(fit.transport(x), y) < 3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_map_trained_on_a_gpu_is_accurate_and_loads_on_a_cpu(rng):
+    pair = clusters(2)
+    x, y = pair.test_set()
+    fit = train(*pair.sample(3000, 3000, rng), device="cuda")
+    assert uvp(Transport.restored(*fit.transport.state())(x), y) < 1.5

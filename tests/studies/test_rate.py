@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from semidual.core.studies.lines import Line
+from semidual.core.studies.rate import Measured, rate
+from semidual.core.studies.rate_report import Reference
+
+SIZES = [100, 300, 1000, 3000, 10_000]
+
+
+def report(law, sizes=SIZES, noise=0.02, **options):
+    rng = np.random.default_rng(0)
+    pairs = [(size, size) if isinstance(size, int) else size for size in sizes]
+    runs = [
+        Measured(n, m, "map", law(n, m) * np.exp(rng.normal(0, noise)), 2.0, {"linear": 1.0}, None)
+        for n, m in pairs
+        for _ in range(3)
+    ]
+    return rate(runs, **options, complete=True, missing=[], error_source="ground_truth")
+
+
+@pytest.mark.parametrize(("seeds", "spreads"), [(3, 0.3), (3, np.linspace(0.5, 0.1, 5)), (1, 0.3)])
+def test_the_interval_covers_a_planted_slope_95_times_in_100(rng, seeds, spreads):
+    spreads, covered = np.broadcast_to(spreads, 5)[:, None], []
+    for _ in range(2000):
+        noise = np.exp(spreads * rng.normal(size=(5, seeds)) - spreads**2 / 2)
+        low, high = Line.through(SIZES, np.power(SIZES, -0.6)[:, None] * noise).slope_interval
+        covered.append(low < -0.6 < high)
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+@pytest.mark.parametrize(
+    ("slope", "word"), [(-0.8, "steeper"), (-0.5, "indistinguishable"), (-0.3, "shallower")]
+)
+def test_the_slope_is_compared_with_the_theory(slope, word):
+    found = report(lambda n, _: 4 * n**slope)
+    assert found.slope == pytest.approx(slope, abs=0.02)
+    assert found.intercept == pytest.approx(np.log10(4), abs=0.05)
+    assert found.points[0].l2_uvp == pytest.approx(100 * 4 * 100**slope / 2, rel=0.05)
+    assert (found.versus_theory, found.floor) == (word, False)
+
+
+def test_one_size_has_no_slope():
+    assert report(lambda n, _: 1 / n, [100]).slope is None
+
+
+def test_a_floor_is_named_and_not_extrapolated():
+    found = report(lambda n, _: 1 / n + 0.003, target_error=1e-4)
+    assert found.floor
+    assert found.samples_needed is None
+
+
+def test_each_size_that_varies_has_its_own_slope():
+    sweeps = [(n, 5000) for n in SIZES], [(5000, m) for m in SIZES]
+    both = report(lambda n, m: n**-0.7 * m**-0.2, [*sweeps[0], *sweeps[1]])
+    assert (both.slope_n.slope, both.slope_m.slope) == pytest.approx((-0.7, -0.2), abs=0.02)
+    only_m = report(lambda n, m: m**-0.2, sweeps[1])
+    assert (only_m.axis, only_m.slope_n, only_m.slope) == ("m", None, pytest.approx(-0.2, abs=0.02))
+
+
+def test_samples_needed_is_where_the_line_meets_the_target():
+    found = report(lambda n, _: n**-0.5, noise=0.05, target_error=0.005)
+    low, high = found.samples_needed_ci
+    assert found.samples_needed == pytest.approx(40_000, rel=0.2)
+    assert 20_000 < low < 40_000 < high < 80_000
+
+
+def test_the_references_own_error_is_added_back():
+    reference = Reference(map_id="r", estimator="neural", n=40_000, m=40_000)
+    found = report(lambda n, _: n**-0.7 - 40_000**-0.7, reference=reference)
+    assert found.slope == pytest.approx(-0.7, abs=0.02)
+    assert found.reference.error == pytest.approx(40_000**-0.7, rel=0.15)
+
+
+def test_a_closed_form_reference_gives_a_warning_and_no_number():
+    reference = Reference(map_id="r", estimator="linear", n=40_000, m=40_000)
+    found = report(lambda n, _: 1 / n, reference=reference, target_error=1e-5)
+    assert found.samples_needed is None
+    assert "bias cannot be seen" in found.summary

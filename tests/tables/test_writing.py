@@ -1,0 +1,93 @@
+import datetime
+import io
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+import semidual
+from semidual.core.errors import InvalidInput
+from semidual.core.limits import Limits
+from semidual.core.tables import formats
+from semidual.core.tables.features import for_map
+from semidual.core.tables.media import Format
+from semidual.core.tables.table import Options
+from tests.tables.test_reading import parquet, xlsx
+
+CSV = b'id, Y ,note,x\n007,1.5,"a, b",2\n008,3,=1+1,4\n'
+
+
+def shifted(data, format_=None):
+    """The table after x += 10 and y += 100."""
+    sent = formats.recognise(data, None)
+    table = formats.read(data, sent, Options(), Limits())
+    features = for_map(table, ["x", "y"], 2, Options())
+    return b"".join(formats.write(table, features, features.points + [10, 100], format_ or sent))
+
+
+def test_csv_keeps_ids_text_and_order():
+    assert shifted(CSV) == b'id, Y ,note,x\n007,101.5,"a, b",12.0\n008,103.0,=1+1,14.0\n'
+
+
+def test_csv_keeps_its_dialect_and_an_unnamed_index():
+    assert shifted(";x;y\nä;1,5;2\n".encode("utf-16")).decode() == "\ufeff;x;y\nä;11,5;102,0\n"
+
+
+def test_text_stays_text_in_a_workbook():
+    sheet = openpyxl.load_workbook(io.BytesIO(shifted(CSV, Format.XLSX))).active
+    assert [(cell.value, cell.data_type) for cell in sheet[3]] == [
+        ("008", "s"),
+        (103, "n"),
+        ("=1+1", "s"),
+        (14, "n"),
+    ]
+
+
+def test_typed_text_does_not_become_a_formula_in_csv():
+    data = parquet({"x": [1.0], "y": [2.0], "=a": ["=1+1"], "b": ["-ctrl"]})
+    assert shifted(data, Format.CSV) == b"x,y,'=a,b\n11.0,102.0,'=1+1,-ctrl\n"
+
+
+def test_a_workbook_keeps_its_dates_and_numbers():
+    day = datetime.datetime(2026, 1, 2, 3, 4)
+    moved = shifted(xlsx(data=[["when", "count", "x", "y"], [day, 7, 0.1234567890123, 2]]))
+    assert list(openpyxl.load_workbook(io.BytesIO(moved)).active.values)[1] == (
+        day,
+        7,
+        10.1234567890123,
+        102,
+    )
+
+
+def test_parquet_keeps_its_types():
+    columns = {"id": [2**62 + 1], "y": [1], "tags": [["a"]], "x": [2.0]}
+    moved = pl.read_parquet(shifted(parquet(columns)))
+    assert moved.to_dict(as_series=False) == columns | {"y": [101.0], "x": [12.0]}
+
+
+def test_matrix_formats_follow_the_order_of_the_file():
+    assert np.load(io.BytesIO(shifted(CSV, Format.NPY))).tolist() == [[101.5, 12], [103, 14]]
+    document = json.loads(shifted(CSV, Format.JSON))
+    assert (document["columns"], document["other_columns"]["id"]) == (["Y", "x"], ["007", "008"])
+
+
+def test_a_missing_column_is_named():
+    with pytest.raises(InvalidInput, match="no column 'y'"):
+        shifted(b"x,z\n1,2\n")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames_go_in_and_come_out(library, rng, tmp_path):
+    x = rng.normal(size=(40, 2))
+    source = library.DataFrame({"name": ["007"] * 40, "a": x[:, 0], "b": x[:, 1]})
+    semidual.fit(source, library.DataFrame({"B": x[:, 1] + 100, "a": x[:, 0] + 10})).save(
+        tmp_path / "map"
+    )
+    moved = semidual.load(tmp_path / "map").transport(source[["b", "name", "a"]], t=0.5)
+    assert type(moved) is library.DataFrame
+    assert moved["name"].to_list() == ["007"] * 40
+    np.testing.assert_allclose(moved[["a", "b"]].to_numpy(), x + [5, 50])
+    np.testing.assert_array_equal(source["a"].to_numpy(), x[:, 0])
