@@ -89,7 +89,7 @@ def _field_error(item: Mapping[str, Any]) -> FieldError:
     path = [
         str(part)[:50]
         for part in item["loc"][1:]
-        if part not in ("Benchmark", "Datasets", "constrained-int") and "[" not in str(part)
+        if part not in ("Benchmark", "Datasets", "Size", "Pair")
     ]
     field = "body" if item["type"] == "json_invalid" else ".".join(path) or "body"
     return FieldError(field=_printable(field), message=item["msg"].removeprefix("Value error, "))

@@ -20,6 +20,11 @@ DEFAULT_SIZES = [100, 300, 1000, 3000]
 
 Count = Annotated[int, Field(strict=True, ge=1, lt=2**31)]
 Size = Annotated[int, Field(strict=True, ge=FEWEST_ROWS, lt=2**31)]
+# With a discriminator, a bad entry gets one message and not one for each member of the union.
+SizeOrPair = Annotated[
+    Annotated[Size, Tag("Size")] | Annotated[tuple[Size, Size], Tag("Pair")],
+    Discriminator(lambda entry: "Pair" if isinstance(entry, list | tuple) else "Size"),
+]
 Widths = Annotated[list[Count], Field(min_length=1, max_length=16)]
 Rate = Annotated[float, Field(gt=0, le=1e9)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
@@ -137,7 +142,7 @@ class Spec(Strict):
     kind: Kind | None = None
     """`estimation` by default for a benchmark, and `fit` for datasets."""
     name: Text | None = None
-    sample_sizes: Annotated[list[Size | tuple[Size, Size]], Field(min_length=1)] | None = None
+    sample_sizes: Annotated[list[SizeOrPair], Field(min_length=1)] | None = None
     """Each entry is N, with M = N, or a pair [N, M]."""
     seeds: Count | None = None
     """Repetitions of each cell: 3 in a study, and 1 in a fit."""

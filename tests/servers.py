@@ -189,7 +189,7 @@ class Stack(contextlib.AbstractContextManager):
     def kill(self):
         for process in self.processes:
             with contextlib.suppress(psutil.NoSuchProcess):
-                for member in [*process.children(), process]:
+                for member in [process, *process.children(recursive=True)]:
                     member.kill()
             process.wait()
 

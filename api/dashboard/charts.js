@@ -15,7 +15,7 @@ async function draw(element, traces, layout) {
   const look = {
     font: { family: "system-ui, sans-serif", color: colour("ink") },
     margin: { l: 10, r: 10, t: 10, b: 10 },
-    legend: { orientation: "h", y: 1, yanchor: "bottom", itemsizing: "constant" },
+    legend: { orientation: "h", yref: "container", y: 1, yanchor: "top", itemsizing: "constant" },
     uirevision: true,
   };
   await Plotly.react(element, traces, { ...look, ...layout }, { responsive: true, displayModeBar: false });
@@ -50,7 +50,7 @@ export function drawRate(element, rate) {
     marker: { color: colour("moved"), size: 7, opacity: 0.65 },
   });
   const xaxis = axis(rate.axis === "n" ? "Source samples, N" : "Target samples, M", { type: "log", tickvals: points.map(size) });
-  return draw(element, traces, { xaxis, yaxis: axis("Mean squared error", { type: "log", dtick: "D2", minorloglabels: "complete" }) });
+  return draw(element, traces, { xaxis, yaxis: axis("Mean squared error", { type: "log", exponentformat: "power", minorloglabels: "complete" }) });
 }
 
 export function drawGrid(element, cells) {

@@ -7,7 +7,7 @@ import { badge, card, download, field, fill, h, link, number, progress, select, 
 export async function showExperiment(main, id, signal) {
   const path = `/experiments/${id}`;
   const first = await get(path);
-  const [head, result, runs] = [h("div.stack"), h("div.stack"), h("div.stack")];
+  const [head, result, runs] = [h("div.stack"), h("div.stack"), h("div.stack.runs")];
   main.append(head, result, runs);
   const showResult = { estimation: showRate, approximation: showGrid, fit: showFit }[first.kind];
 

@@ -8,7 +8,6 @@ const EXAMPLE = {
   name: "Example: five clusters",
   problem: { benchmark: "clusters", dim: 2 },
   sample_sizes: [100, 300, 1000],
-  seeds: 2,
 };
 const results = new Map();
 

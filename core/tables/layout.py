@@ -1,5 +1,7 @@
 """Finds the table in a grid of text cells, among titles, empty rows and empty columns."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from semidual.core.tables import numbers
 from semidual.core.tables.table import Table
 
 SAMPLE_ROWS = 200
+SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average|median|sd|std|stdev):?\s*", re.I)
 
 
 def find_table(grid: pl.DataFrame, header: bool | None) -> Table:
@@ -19,6 +22,8 @@ def find_table(grid: pl.DataFrame, header: bool | None) -> Table:
     grid = grid[:, used.tolist()]
     top, first = _header_and_first_row(grid[lines[:SAMPLE_ROWS]], lines, header)
     rows = lines[first:]
+    while len(rows) > 1 and _is_summary(grid, int(rows[-1])):
+        rows = rows[:-1]
     if not len(rows):
         raise InvalidInput("The file has a header, but no rows under it.")
 
@@ -87,6 +92,14 @@ def _is_numeric_header(sample: pl.DataFrame) -> bool:
     below = pl.concat(sample[1:].get_columns())
     enough = len(below) >= 20 and (len(first) > 1 or first[0] == 0)
     return enough and below.str.contains(r"[.,eE]").all()
+
+
+def _is_summary(grid: pl.DataFrame, row: int) -> bool:
+    """A spreadsheet's closing row of totals or means, which would pass for a far-out point."""
+    return any(
+        SUMMARY.fullmatch(cell or "") and (grid[:, j] == cell).sum() == 1
+        for j, cell in enumerate(grid.row(row)[:3])
+    )
 
 
 def _numbers_rows(column: pl.Series) -> bool:

@@ -6,9 +6,7 @@ import polars as pl
 
 MISSING = r"(?i)^(|-|\.|\?|n/?a|[+-]?nan|null|none|[+-]?inf(inity)?|#[a-z/0]+[!?]?)$"
 # Anything meant as a number, readable or not, so that its column is never taken for text.
-NUMBER_LIKE = (
-    r"^[<>]?[+\-−]?[$€£]?(\d+|\d{1,3}([.,' \u00a0\u202f]\d{3})+)?([.,]\d*)?([eEdD][+\-]?\d+)?\s?%?$"
-)
+NUMBER_LIKE = r"^[<>(]?[+\-−]?[$€£]?(\d+|\d{1,3}([.,' \u00a0\u202f]\d{3})+)?([.,]\d*)?([eEdD][+\-]?\d+)?\s?[%)\-]?$"
 COMMA_DECIMAL = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
 COMMA_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 DOT_GROUPED = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"

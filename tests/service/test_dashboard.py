@@ -11,7 +11,7 @@ from tests.servers import Stack
 from tests.service.conftest import CLUSTERS, ENDLESS
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=90_000)
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -58,7 +58,7 @@ def test_the_example_runs_by_keyboard_and_fills_in(page):
     page.keyboard.press("Tab"), page.keyboard.press("Tab"), page.keyboard.press("Enter")
     expect(page.locator(".title .badge")).to_have_text("succeeded")
     expect(page.locator(".legend").first).to_contain_text("fit, slope -")
-    expect(page.locator(".scatterlayer").first.locator(".point")).to_have_count(6)
+    expect(page.locator(".scatterlayer").first.locator(".point")).to_have_count(9)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert np.loadtxt(download.value.path(), delimiter=",", skiprows=1)[:, 0].tolist() == [

@@ -43,7 +43,7 @@ def test_a_neural_map_has_diagnostics_and_a_curve(stack, study):
 def test_an_approximation_study_has_a_grid_and_no_rate(stack):
     widths = {"potential_widths": [4], "map_widths": [1, 8], "seeds": 1}
     id_ = stack.submit(
-        {"kind": "approximation", "problem": CLUSTERS, "solver": {"steps": 150}, **widths}
+        {"kind": "approximation", "problem": CLUSTERS, "solver": {"steps": 400}, **widths}
     )
     stack.finish(id_)
     narrow, wide = stack.get(f"/experiments/{id_}/approximation").json()["cells"]

@@ -69,6 +69,7 @@ SAME = {
     "pandas index": ",x,y µm\n0,1.5,-2\n1,0.25,1300\n2,4,5.125\n",
     "r row names": '"x","y µm"\n"1",1.5,-2\n"2",0.25,1300\n"3",4,5.125\n',
     "ids and text": "cell_id,code,x,type,y µm\n1,007,1.5,B,-2\n2,008,0.25,T,1300\n3,010,4,,5.125\n",
+    "total row": "name,x,y µm\na,1.5,-2\nb,0.25,1300\nc,4,5.125\nTotal,5.75,1303.125\n",
     "parquet": parquet({"x": [1.5, 0.25, 4.0], "kind": list("abc"), "y µm": [-2.0, 1300.0, 5.125]}),
     "xlsx": xlsx(notes=[["Read me"]], data=[["Run 3"], [], NAMES, *POINTS]),
     "json": '{"columns": ["x", "y µm"], "points": [[1.5, -2], [0.25, 1300], [4, 5.125]]}',
