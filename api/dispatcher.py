@@ -8,6 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 from semidual.core.broker import Broker
 from semidual.core.settings import Settings
@@ -16,6 +17,7 @@ from semidual.core.store.database import Database
 
 SWEEP_SECONDS = 1
 MAINTENANCE_SECONDS = 5
+GRACE_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ class Dispatcher:
         self.database, self.settings, self.broker = database, settings, Broker(settings.broker)
         self.broker_is_up = False
         self._news, self._stopped = threading.Event(), threading.Event()
-        self._maintained = -float("inf")
+        self._maintained = self._swept = self._reachable_since = -float("inf")
 
     def start(self) -> None:
         self._attempt(self._maintain)  # Before any worker connects, as first connections race.
@@ -53,10 +55,17 @@ class Dispatcher:
             log.warning("The sweep failed: %s: %s", type(error).__name__, error)
 
     def _expire(self) -> None:
+        settings, expired = self.settings, list[Any]()
         with self.database.write() as session:
-            expired = queue.expire_leases(
-                session, self.settings.lease_seconds, self.settings.max_attempts
-            )
+            session.connection()
+            # While the database could not be reached, no heartbeat could arrive either.
+            if (now := time.monotonic()) > self._swept + GRACE_SECONDS:
+                self._reachable_since = now
+            self._swept = now
+            if now > self._reachable_since + GRACE_SECONDS:
+                expired += queue.expire_leases(
+                    session, settings.lease_seconds, settings.max_attempts
+                )
         for run_id, experiment_id in expired:
             log.warning(
                 "A lease expired.", extra={"run_id": run_id, "experiment_id": experiment_id}

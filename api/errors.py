@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from sqlalchemy.exc import DBAPIError, TimeoutError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from semidual.core import errors
 from semidual.core.store.database import DISK_FULL, is_disk_full
@@ -23,6 +24,7 @@ STATUSES = {
     errors.InvalidInput: 422,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.MissingData: 424,
     errors.QueueFull: 429,
     errors.Unavailable: 503,
 }
@@ -67,6 +69,10 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def http(_: Request, error: HTTPException) -> JSONResponse:
         return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(_: Request, error: ClientDisconnect) -> JSONResponse:
+        return problem(400, "The body was cut off.")
 
     @app.exception_handler(OSError)
     @app.exception_handler(DBAPIError)

@@ -4,6 +4,7 @@ With no token, only this machine can connect, but any web page that its user ope
 send requests there. Those carry a foreign `Origin` or, after DNS rebinding, a foreign `Host`.
 """
 
+import asyncio
 import base64
 import binascii
 import secrets
@@ -18,6 +19,7 @@ from semidual.api.errors import problem
 from semidual.core.errors import TooLarge
 from semidual.core.settings import Settings
 
+IDLE_SECONDS = 30
 OPEN_PATHS = ("/livez", "/readyz")
 
 
@@ -60,7 +62,7 @@ class Guard:
 
     def _limited(self, receive: Receive, declared: int) -> Receive:
         """Refuses a body that says it is too large at once, and any other when it proves to be."""
-        received = 0
+        received, expecting = 0, True
 
         def check(size: int) -> None:
             try:
@@ -69,9 +71,14 @@ class Guard:
                 raise HTTPException(413, str(error)) from error
 
         async def limited() -> Message:
-            nonlocal received
+            nonlocal received, expecting
             check(declared)
-            message = await receive()
+            try:  # A sender that stalls would keep other large bodies waiting.
+                async with asyncio.timeout(IDLE_SECONDS if expecting else None):
+                    message = await receive()
+            except TimeoutError as error:
+                raise HTTPException(408, "The body stopped arriving. Send it again.") from error
+            expecting = message.get("more_body", False)
             check(received := received + len(message.get("body", b"")))
             return message
 

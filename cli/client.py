@@ -5,14 +5,13 @@ import io
 import json
 import os
 import time
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NotRequired, Self, TypedDict, Unpack
 
 import httpx
 
-from semidual.core.errors import SemidualError, Unavailable
+from semidual.core.errors import SemidualError, Unavailable, warn_outside
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 OUTAGE_SECONDS = 60  # How long `watch` waits for a service that went away.
@@ -44,7 +43,7 @@ class ExperimentFailed(SemidualError):
 class Client:
     """`url` and `token` default to SEMIDUAL_URL and SEMIDUAL_TOKEN.
 
-    Wherever a method takes `data`, that is an array, a pandas or polars frame, or a file's path.
+    Samples are arrays, pandas or polars frames, or the paths of files.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
@@ -69,16 +68,21 @@ class Client:
         else:
             from semidual.core.tables import formats, frames
 
-            body = formats.pack(frames.as_table(data))
-            response = self._request("POST", "/datasets", content=body, params=_query(options))
+            body, query = formats.pack(frames.as_table(data)), _query({**options, "header": False})
+            response = self._request("POST", "/datasets", content=body, params=query)
         return dict(response.json())
 
     def submit(self, spec: Json) -> Json:
         return dict(self._request("POST", "/experiments", json=spec).json())
 
     def fit(self, source: Any, target: Any, **spec: Any) -> Json:
-        """Learn a map between two samples, wait for it, and describe it."""
-        problem = {"source": self.upload(source)["id"], "target": self.upload(target)["id"]}
+        """Learn a map between two samples, wait for it, and describe it.
+
+        Keywords are the table options of `upload`, and the fields of an experiment's spec.
+        """
+        options: Any = {key: spec.pop(key) for key in TableOptions.__annotations__ if key in spec}
+        clouds = {"source": source, "target": target}
+        problem = {side: self.upload(cloud, **options)["id"] for side, cloud in clouds.items()}
         return self.map(self.wait(self.submit({"problem": problem, **spec})["id"])["map_id"])
 
     def watch(self, experiment_id: str) -> Iterator[Json]:
@@ -132,7 +136,13 @@ class Client:
         return self._get(f"/maps/{map_id}")
 
     def transport(
-        self, map_id: str, data: Any, direction: Direction = "forward", t: float = 1
+        self,
+        map_id: str,
+        data: Any,
+        direction: Direction = "forward",
+        t: float = 1,
+        *,
+        columns: Sequence[str] | None = None,
     ) -> Any:
         """An array for an array, and for a frame a copy with its feature columns moved."""
         import numpy as np
@@ -142,15 +152,14 @@ class Client:
         from semidual.core.tables.table import Options, Table
 
         table, about = frames.as_table(data), self.map(map_id)
-        features = for_map(table, about["columns"], about["dim"], Options())
+        features = for_map(table, about["columns"], about["dim"], Options(columns))
         response = self._request(
             "POST",
             f"/maps/{map_id}/transport",
             content=formats.pack(Table(features.points)),
             params={"direction": direction, "t": t},
         )
-        if outside := int(response.headers["X-Points-Outside"]):
-            warnings.warn(f"{outside:,} points lie far outside the training data.", stacklevel=2)
+        warn_outside(int(response.headers["X-Points-Outside"]))
         return frames.like(data, features.columns, np.load(io.BytesIO(response.content)))
 
     def transport_file(

@@ -12,7 +12,7 @@ from semidual.core.maps import Map
 from semidual.core.recipe import Cost, Preset
 from semidual.core.solver.devices import choose_device
 from semidual.core.solver.training import train
-from semidual.core.spec import Solver, check_rows
+from semidual.core.spec import Datasets, Solver, Spec, check_rows
 from semidual.core.studies.fitting import Split, fit_map
 from semidual.core.tables import formats, frames
 from semidual.core.tables.features import Features, align, extract
@@ -25,6 +25,9 @@ def fit(
     target: Any,
     *,
     columns: list[str] | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    drop_bad_rows: bool = False,
     cost: Cost = "euclidean",
     preset: Preset = "default",
     seed: int = 0,
@@ -35,8 +38,12 @@ def fit(
 
     `solver` overrides the preset's settings, as in an experiment's spec.
     """
-    recipe = Solver(preset=preset, **solver).recipe()
-    x, y = (_features(data, columns) for data in (source, target))
+    problem = Datasets(source="", target="")
+    recipe = Spec(
+        problem=problem, cost=cost, seed=seed, solver=Solver(preset=preset, **solver)
+    ).solver.recipe()
+    options = Options(columns, header, sheet, drop_bad_rows)
+    x, y = (_features(data, options) for data in (source, target))
     check_rows(len(x.points), len(y.points))
     order = align(x.names, y.names, (len(x.columns), len(y.columns)))
     clouds = np.array(x.points, order="C"), np.ascontiguousarray(y.points[:, order])
@@ -49,9 +56,11 @@ def load(path: str | os.PathLike[str]) -> Map:
     return Map.from_bytes(Path(path).read_bytes())
 
 
-def _features(data: Any, columns: list[str] | None) -> Features:
-    if not isinstance(data, str | os.PathLike):
-        return extract(frames.as_table(data), columns)
-    content = Path(data).read_bytes()
-    format_ = formats.recognise(content, Format.of_file(os.fspath(data)))
-    return extract(formats.read(content, format_, Options(), Limits()), columns)
+def _features(data: Any, options: Options) -> Features:
+    if isinstance(data, str | os.PathLike):
+        content = Path(data).read_bytes()
+        format_ = formats.recognise(content, Format.of_file(os.fspath(data)))
+        table = formats.read(content, format_, options, Limits())
+    else:
+        table = frames.as_table(data)
+    return extract(table, options.columns, options.drop_bad_rows)

@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each message names the cause and the remedy."""
 
+import warnings
+
 
 class SemidualError(Exception):
     """The base of every failure that is meant to be shown to a user."""
@@ -33,5 +35,19 @@ class Unavailable(SemidualError):
     """Something that the service needs cannot be reached."""
 
 
+class MissingData(SemidualError):
+    """Published files that are not on this machine, and cannot be fetched."""
+
+
 class Diverged(SemidualError):
     """Training produced no usable map."""
+
+
+class OutsideWarning(UserWarning):
+    """Some points lie where the map only extrapolates."""
+
+
+def warn_outside(count: int) -> None:
+    if count:
+        message = f"{count:,} of the points lie far outside the training data."
+        warnings.warn(message, OutsideWarning, stacklevel=3)

@@ -1,6 +1,7 @@
 """The map that users hold: it moves arrays, frames and tables, and lives in one file."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from semidual.core.arrays import Array, blocks
-from semidual.core.errors import InvalidInput
+from semidual.core.errors import InvalidInput, warn_outside
 from semidual.core.reports import MapInfo, Quality
 from semidual.core.solver.transport import Direction, Transport
 from semidual.core.tables import frames
@@ -33,10 +34,19 @@ class Map:
     ranges: Array
     info: MapInfo
 
-    def transport(self, points: Any, direction: Direction = "forward", t: float = 1.0) -> Any:
+    def transport(
+        self,
+        points: Any,
+        direction: Direction = "forward",
+        t: float = 1.0,
+        *,
+        columns: Sequence[str] | None = None,
+    ) -> Any:
         """(1 − t)x + tT(x) for an array or a data frame, whose other columns are kept."""
-        features = self.select(frames.as_table(points), Options())
-        return frames.like(points, features.columns, self.move(features.points, direction, t))
+        features = self.select(frames.as_table(points), Options(columns))
+        moved = self.move(features.points, direction, t)
+        warn_outside(self.count_outside(features.points, direction))
+        return frames.like(points, features.columns, moved)
 
     __call__ = transport
 

@@ -43,6 +43,7 @@ class Recipe:
     batch_size: int = 0
     correction: bool = True
 
+    stratify: bool = True
     smoothing: float = 2
     balance: bool = True
     selection: bool = True
@@ -98,6 +99,7 @@ PRESETS: dict[Preset, Recipe] = {
         inner_steps=10,
         correction=False,
         weight_decay=0,
+        stratify=False,
         smoothing=0,
         balance=False,
         selection=False,

@@ -89,6 +89,8 @@ class Solver(Strict):
     batch_size: Count | None = None
     correction: bool | None = None
     """Improve the free network's reply by a Newton step before the potential sees it."""
+    stratify: bool | None = None
+    """Make every batch cover its cloud evenly."""
     smoothing: Annotated[float, Field(ge=0, le=100)] | None = None
     """Noise on the samples, in units of their spread over √N."""
     balance: bool | None = None
@@ -107,6 +109,7 @@ APPROXIMATION = replace(
     PRESETS["paper"],
     optimizer="soap",
     anneal=True,
+    stratify=True,
     potential_lr=0.01,
     map_lr=0.01,
     steps=1400,

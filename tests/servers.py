@@ -103,7 +103,13 @@ class Stack(contextlib.AbstractContextManager):
         self.redis = Redis() if postgres else None
         if postgres:
             settings |= {"database_url": postgres.new_database(), "broker_url": self.redis.url}
-        self.settings = {"data_dir": folder / "data", "threads": 1, **settings}
+        # With a folder for the weights, no test can start a download.
+        self.settings = {
+            "data_dir": folder / "data",
+            "benchmark_dir": folder,
+            "threads": 1,
+            **settings,
+        }
         self.environment = clean_environment() | {"SEMIDUAL_URL": self.url}
         self.environment |= {f"SEMIDUAL_{k.upper()}": str(v) for k, v in self.settings.items()}
         token = {"Authorization": f"Bearer {settings['token']}"} if "token" in settings else {}

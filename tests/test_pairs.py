@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.families import FAMILIES
-from semidual.core.errors import Unavailable
+from semidual.core.errors import MissingData
 from semidual.core.problems.mix3to10 import Gradient, Mixture, mix3to10
 from semidual.core.problems.pairs import clusters, gaussian
 from semidual.core.problems.weights import weight_files
@@ -59,10 +59,10 @@ def test_no_seed_draws_the_test_points():
 
 def test_weights_that_are_missing_or_altered_are_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with pytest.raises(Unavailable, match="set SEMIDUAL_BENCHMARK_DIR"):
+    with pytest.raises(MissingData, match="set SEMIDUAL_BENCHMARK_DIR"):
         weight_files(2, None, url=f"http://127.0.0.1:{free_port()}/")
     (tmp_path / "2_v1.pt").write_bytes(b"something else")
-    with pytest.raises(Unavailable, match=r"no intact 2_v1\.pt"):
+    with pytest.raises(MissingData, match=r"no intact 2_v1\.pt"):
         weight_files(2, tmp_path)
 
 

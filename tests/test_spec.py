@@ -99,7 +99,15 @@ def test_the_paper_preset_is_appendix_d():
         1e-3,
         1e-4,
     )
-    extras = ("balance", "smoothing", "selection", "anneal", "correction", "weight_decay")
+    extras = (
+        "balance",
+        "stratify",
+        "smoothing",
+        "selection",
+        "anneal",
+        "correction",
+        "weight_decay",
+    )
     assert not any(getattr(recipe, name) for name in extras)
 
 

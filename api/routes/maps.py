@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -69,6 +70,8 @@ async def transport_points(
         moved = map_.move(features.points, direction, t)
         outside = map_.count_outside(features.points, direction)
         format_ = _negotiate(accept, upload.format)
+        if upload.format == Format.TSV and format_ == Format.CSV and table.dialect:
+            table = replace(table, dialect=replace(table.dialect, separator=",", decimal_mark="."))
         pieces = formats.write(table, features, moved, format_, outside=outside)
         headers = {
             "Content-Length": str(size := sum(map(len, pieces))),

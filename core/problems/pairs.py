@@ -74,7 +74,7 @@ def gaussian(dim: int) -> Pair:
 def clusters(dim: int) -> Pair:
     """A standard Gaussian, torn into five clusters that thin bridges join.
 
-    The map is the gradient of 0.15|x|² + (√D / 4) log Σₖ exp(4⟨uₖ, x⟩). The five directions
+    The map is the gradient of 0.15|x|² + (√D / 6) log Σₖ exp(6⟨uₖ, x⟩). The five directions
     uₖ lie on the curve (cos θ, sin θ, cos 2θ, sin 2θ), cut to D coordinates and rotated.
     """
     angles = 2 * np.pi * (np.arange(5) + 0.1) / 5
@@ -82,5 +82,5 @@ def clusters(dim: int) -> Pair:
     directions = curve @ rotation(dim, np.random.default_rng(dim))[: curve.shape[1]]
     return Pair.pushforward(
         lambda n, rng: rng.standard_normal((n, dim)),
-        lambda x: 0.3 * x + softmax(4 * x @ directions.T) @ directions * np.sqrt(dim),
+        lambda x: 0.3 * x + softmax(6 * x @ directions.T) @ directions * np.sqrt(dim),
     )

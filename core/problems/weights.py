@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from semidual.core.errors import Unavailable
+from semidual.core.errors import MissingData
 
 URL = (
     "https://raw.githubusercontent.com/iamalexkorotin/Wasserstein2Benchmark/"
@@ -35,7 +35,7 @@ def weight_files(dim: int, folder: Path | None, url: str = URL) -> list[Path]:
 
 def _checked(path: Path) -> Path:
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != SHA256[path.name]:
-        raise Unavailable(
+        raise MissingData(
             f"SEMIDUAL_BENCHMARK_DIR has no intact {path.name}. Put {URL}{path.name} there, "
             "or unset the variable to have it downloaded."
         )
@@ -48,7 +48,7 @@ def _downloaded(name: str, url: str) -> Path:
     try:
         return Path(pooch.retrieve(url + name, SHA256[name], name, pooch.os_cache("semidual")))
     except (OSError, ValueError) as error:
-        raise Unavailable(
+        raise MissingData(
             f"The mix3to10 weights could not be downloaded. Save {url}{name} and its siblings "
             "in a folder and set SEMIDUAL_BENCHMARK_DIR to it, or use the benchmark 'clusters', "
             "which needs no download."

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from semidual.core.arrays import Array
+from semidual.core.recipe import Recipe
 
 Sampler = Callable[[int, np.random.Generator], Array]
 FRESH_BLOCK = 16_384
@@ -23,9 +24,9 @@ class Rows:
     keep the variance. It stands in for the samples that would have fallen nearby.
     """
 
-    def __init__(self, codes: Tensor, smoothing: float) -> None:
-        self.codes = stratified(codes)
-        size = min(smoothing / math.sqrt(len(codes)), 0.5)
+    def __init__(self, codes: Tensor, recipe: Recipe) -> None:
+        self.codes = stratified(codes) if recipe.stratify else codes
+        size = min(recipe.smoothing / math.sqrt(len(codes)), 0.5)
         spread = (codes - codes.mean(dim=0)).square().mean(dim=0).sqrt()
         self.keep, self.noise = math.sqrt(1 - size**2), size * spread
 
@@ -39,10 +40,13 @@ class Rows:
 class Fresh:
     """Never repeats a point. It draws from a sampler, a block at a time."""
 
-    def __init__(self, sampler: Sampler, encode: Callable[[Array], Tensor], seed: int) -> None:
+    def __init__(
+        self, sampler: Sampler, encode: Callable[[Array], Tensor], seed: int, recipe: Recipe
+    ) -> None:
         @lru_cache(maxsize=1)
         def block(number: int, rows: int) -> Tensor:
-            return stratified(encode(sampler(rows, np.random.default_rng([seed, number]))))
+            codes = encode(sampler(rows, np.random.default_rng([seed, number])))
+            return stratified(codes) if recipe.stratify else codes
 
         self.block = block
 

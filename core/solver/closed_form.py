@@ -1,5 +1,6 @@
 """The best affine map: a shift, or a linear map whose correlations may be shrunk."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from semidual.core.solver.scores import SemiDual
 
 FOLDS = 5
 MOST_ROWS = 20_000
+MOST_COLUMNS = 512
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,21 @@ def best_closed_form(x: Array, y: Array) -> ClosedForm:
     The semi-dual value hardly sees a narrow column, so the choice is made again with every
     column on one scale, and the more flexible answer stands.
     """
-    spread = np.hypot(*(np.sqrt(Moments.of(cloud).covariance.diagonal()) for cloud in (x, y)))
-    varying = (np.ptp(x, axis=0) > 0) & (np.ptp(y, axis=0) > 0)
-    if np.any((np.ptp(x, axis=0) > 0) != (np.ptp(y, axis=0) > 0)):
-        candidates = SIMPLEST_FIRST[1:]  # No shift turns a constant column into a varying one.
-    else:
-        candidates = SIMPLEST_FIRST
-    if not varying.any():
+    varies_in_x, varies_in_y = np.ptp(x, axis=0) > 0, np.ptp(y, axis=0) > 0
+    # No shift turns a constant column into a varying one, or the reverse.
+    candidates = SIMPLEST_FIRST[int(np.any(varies_in_x != varies_in_y)) :]
+    columns = np.flatnonzero(varies_in_x & varies_in_y)
+    if not len(columns):
         return candidates[0]
-    x, y, spread = x[:, varying], y[:, varying], spread[varying]
-    units = [spread] if spread.max() < 3 * spread.min() else [spread, spread.max()]
-    return candidates[max(_cross_validated(x / unit, y / unit, candidates) for unit in units)]
+    # What matters is the number of rows for each column, so a wide table is thinned in both.
+    stride = math.ceil(len(columns) / MOST_COLUMNS)
+    x, y = (cloud[: max(len(cloud) // stride, 50), columns[::stride]] for cloud in (x, y))
+    spread = np.hypot(x.std(axis=0), y.std(axis=0))
+    views = [(x[:, spread > 0] / spread[spread > 0], y[:, spread > 0] / spread[spread > 0])]
+    if spread.max() >= 3 * spread.min():
+        wide = spread > spread.max() / 1000
+        views.append((x[:, wide] / spread.max(), y[:, wide] / spread.max()))
+    return candidates[max(_cross_validated(*view, candidates) for view in views)]
 
 
 def _cross_validated(x: Array, y: Array, candidates: list[ClosedForm]) -> int:

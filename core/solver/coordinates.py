@@ -80,7 +80,7 @@ class Coordinates:
         order = np.argsort(-spread, kind="stable")
         varying, constant = np.split(order, [np.count_nonzero(spread)])
         root_p, root_q = (_root(moments.shrunk(RIDGE), varying) for moments in (p, q))
-        graded = spread.max() > 1e7 * spread[varying].min(initial=np.inf)
+        graded = spread.max() > 1e10 * spread[varying].min(initial=np.inf)
         _, variances, vt = (jacobi_svd if graded else np.linalg.svd)(root_q.T @ root_p)
 
         active = int(np.sum(variances >= THINNEST**2 * variances.max(initial=0)))

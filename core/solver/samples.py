@@ -63,7 +63,7 @@ class Samples:
 
         charts = (self.coordinates.source, self.coordinates.target)
         parts = zip(given, self.points, charts, held_out, training, strict=True)
-        clouds = [self._cloud(*part, recipe.smoothing) for part in parts]
+        clouds = [self._cloud(*part, recipe) for part in parts]
         self.clouds: dict[Side, Cloud] = {"source": clouds[0], "target": clouds[1]}
 
     def _cloud(
@@ -73,7 +73,7 @@ class Samples:
         chart: Chart,
         held_out: np.ndarray,
         training: np.ndarray,
-        smoothing: float,
+        recipe: Recipe,
     ) -> Cloud:
         def encode(rows: Array) -> Tensor:
             codes = chart.encode(rows)[:, : self.coordinates.active]
@@ -84,7 +84,7 @@ class Samples:
         codes = torch.cat([encode(points[rows]) for rows in parts])
         checks = codes[: len(held_out)], codes[:MOST_HELD_OUT]
         if callable(given):
-            fresh = Fresh(given, encode, int(self.rng.integers(2**63)))
+            fresh = Fresh(given, encode, int(self.rng.integers(2**63)), recipe)
             return Cloud(fresh, fresh, *checks)
         mixed = codes[torch.from_numpy(self.rng.permutation(len(codes))).to(self.device)]
-        return Cloud(Rows(codes[len(held_out) :], smoothing), Rows(mixed, smoothing), *checks)
+        return Cloud(Rows(codes[len(held_out) :], recipe), Rows(mixed, recipe), *checks)

@@ -15,7 +15,7 @@ class EntropicMap:
     """T(x) = Σⱼ wⱼ(x) yⱼ, with w(x) = softmax((⟨x, yⱼ⟩ − φⱼ) / ε).
 
     φ minimises the smoothed semi-dual, mean_x ε log Σⱼ exp((⟨x, yⱼ⟩ − φⱼ) / ε) + mean φ.
-    ε starts at OTT's default, 5% of the standard deviation of the cost, times `relative`.
+    ε starts at OTT's default, 5% of the standard deviation of the cost.
     """
 
     def __init__(self, source: Array, target: Array) -> None:
@@ -24,7 +24,7 @@ class EntropicMap:
         self.x = torch.tensor((source - self.origin) / self.scale).float()
         self.y = torch.tensor((target - self.destination) / self.scale).float()
         cost = torch.cdist(self.x[:2048], self.y[:2048]).square() / 2
-        self.epsilon = self.default_epsilon = 0.05 * cost.std().item()
+        self.epsilon = self.default_epsilon = 0.05 * (cost.std().item() or 1)
         self.potential = self.y.square().sum(dim=1) / 2
 
     def fit(self, relative: float = 1.0) -> "EntropicMap":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from semidual.core.arrays import Array, mean_squared_distance
+from semidual.core.errors import Diverged
 from semidual.core.maps import Map
 from semidual.core.problems.pairs import Pair
 from semidual.core.solver.training import train
@@ -69,8 +70,10 @@ def _measure(
     rivals = baselines(*training) if spec.kind == "estimation" else {}
     if spec.entropic:
         rivals["entropic"] = EntropicMap(*(c[:MOST_ENTROPIC_ROWS] for c in training)).fit()
+    if not np.isfinite(error := mean_squared_distance(learned(points), images)):
+        raise Diverged("Training diverged: the map is not finite on the test points.")
     return {
-        "error": mean_squared_distance(learned(points), images),
+        "error": error,
         "variance": float(images.var(axis=0).sum()),
         "baselines": {name: mean_squared_distance(f(points), images) for name, f in rivals.items()},
         "rademacher": complexities(*training, plan.seed) if spec.rademacher else None,

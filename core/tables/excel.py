@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +34,7 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
             )
             for name in ([options.sheet] if options.sheet else book.sheet_names)
         }
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidInput(f"The file is not a readable xlsx workbook: {error}") from error
     numeric = [name for name, rows in sheets.items() if _has_numbers(rows)]
     if len(numeric) > 1:

@@ -8,7 +8,7 @@ from semidual.core.arrays import Array
 from semidual.core.errors import InvalidInput, UnsupportedFormat
 from semidual.core.limits import Limits
 from semidual.core.tables import excel, matrices, text
-from semidual.core.tables.features import Features, extract
+from semidual.core.tables.features import Features
 from semidual.core.tables.media import Format
 from semidual.core.tables.table import Options, Table
 
@@ -55,13 +55,13 @@ def write(
         raise InvalidInput(f"Column {table.label(nested[0])!r} fits only in Parquet. Ask for that.")
     if format_ == Format.XLSX:
         return [excel.write(moved)]
-    return [text.write(moved, "\t" if format_ == Format.TSV else None)]
+    return [text.write(moved, tabs=format_ == Format.TSV)]
 
 
 def pack(table: Table) -> bytes:
-    """A table in the quickest format that keeps it whole."""
+    """A table in the quickest format that keeps it whole. With no names, it has no header."""
     if isinstance(table.cells, pl.DataFrame):
-        return _write_parquet(table) if table.names else pack(Table(extract(table).points))
+        return _write_parquet(table) if table.names else text.write(table, tabs=True)
     return b"".join(matrices.write_npy(table.cells))
 
 
@@ -73,7 +73,7 @@ def _write_numbers(
     if isinstance(table.cells, pl.DataFrame):
         matrix, others = table.cells[:, columns].to_numpy(), set(range(table.width)) - set(columns)
         extra["other_columns"] = {
-            table.label(j): table.cells[:, j].to_list() for j in sorted(others)
+            table.label(j): _jsonable(table.cells[:, j]) for j in sorted(others)
         }
     else:
         matrix, columns = table.cells, list(range(table.width))
@@ -85,6 +85,10 @@ def _write_numbers(
         if format_ == Format.NPY
         else [matrices.write_json(matrix, **extra)]
     )
+
+
+def _jsonable(column: pl.Series) -> list[object]:
+    return (column.cast(pl.String) if column.dtype in (pl.Int128, pl.UInt128) else column).to_list()
 
 
 def _read_parquet(data: bytes, limits: Limits) -> Table:

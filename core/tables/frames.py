@@ -31,7 +31,7 @@ def like(data: Any, columns: list[int], points: np.ndarray) -> Any:
     if isinstance(data, pl.DataFrame):
         return Table(data).with_points(columns, points, None).cells
     if not hasattr(data, "iloc"):
-        return points.reshape(np.shape(data))
+        return np.reshape(as_table(data).with_points(columns, points, None).cells, np.shape(data))
     moved = data.to_frame() if data.ndim == 1 else data.copy()
     for j, values in zip(columns, points.T, strict=True):
         moved.isetitem(j, values)

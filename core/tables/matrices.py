@@ -2,6 +2,7 @@
 
 import io
 import math
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def read_npy(data: bytes, limits: Limits) -> Table:
         shape, fortran, dtype = read_header(stream)
         flat = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
         array = flat.reshape(shape, order="F" if fortran else "C")
-    except (ValueError, OverflowError) as error:
+    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
         raise InvalidInput(f"The file is not a whole .npy array of numbers: {error}") from error
     limits.check_shape(shape[0] if shape else 0, math.prod(shape[1:]))
     return from_array(array)

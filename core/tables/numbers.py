@@ -6,7 +6,11 @@ import polars as pl
 
 MISSING = r"(?i)^(|-|\.|\?|n/?a|[+-]?nan|null|none|[+-]?inf(inity)?|#[a-z/0]+[!?]?)$"
 # Anything meant as a number, readable or not, so that its column is never taken for text.
-NUMBER_LIKE = r"^[<>(]?[+\-−]?[$€£]?(\d+|\d{1,3}([.,' \u00a0\u202f]\d{3})+)?([.,]\d*)?([eEdD][+\-]?\d+)?\s?[%)\-]?$"
+NUMBER_LIKE = (
+    r"^[<>(]?[+\-−]?[$€£]?"
+    r"(\d+|\d{1,3}([.,' \u00a0\u202f]\d{3})+)?([.,]\d*)?([eEdD][+\-]?\d+)?"
+    r"\s?[%)\-]?$"
+)
 COMMA_DECIMAL = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
 COMMA_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 DOT_GROUPED = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
@@ -27,17 +31,20 @@ def is_number(text: pl.Series) -> pl.Series:
 
 def decimal_mark(columns: Iterable[pl.Series], separator: str) -> str | None:
     """The mark that a file shows beyond doubt. 1,5 does; 1,500 does only between semicolons."""
-    found = None
+    point = hint = False
     for column in columns:
         head = _tidy(column.head(1000))
         if 2 * is_number(head).sum() <= (~is_missing(head)).sum():
             continue
         text = _tidy(column.filter(column.str.contains(",", literal=True)))
         decimal = text.str.contains(COMMA_DECIMAL)
-        if (decimal if separator == ";" else decimal & ~text.str.contains(COMMA_GROUPED)).any():
+        if (decimal & ~text.str.contains(COMMA_GROUPED)).any():
             return ","
-        found = "." if _shows_decimal_point(head) else found
-    return found
+        point = point or _shows_decimal_point(head)
+        # 1,500 as such, or 1.500 among whole numbers like 990, as German spreadsheets write them.
+        counts = head.str.contains(r"^\d{3}$").any() and head.str.contains(DOT_GROUPED).any()
+        hint = hint or decimal.any() or counts
+    return "." if point else "," if hint and separator == ";" else None
 
 
 def parse(text: pl.Series, mark: str | None) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from dataclasses import replace
 
@@ -14,26 +15,30 @@ from semidual.core.tables import numbers
 from semidual.core.tables.layout import SAMPLE_ROWS, find_table
 from semidual.core.tables.table import Dialect, Options, Table
 
+SPARE_COLUMNS = 4
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 # A spreadsheet would run these when it opens the file.
 FORMULA = r"^(\s*([=@]|[+\-].*[(|!]))"
 
 
 def read(data: bytes, options: Options, limits: Limits) -> Table:
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InvalidInput("The file is not a table in a known format. Save it as UTF-8 CSV.")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     sample = [line for line in text[: 2**22].split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
-    separator, width = _separator_and_width(sample)
+    separator, rows = _split(sample)
+    _refuse_ambiguous(sample, rows)
+    width = max(map(len, rows), default=1)
     limits.check_shape(text.count("\n") - 1, width)
 
-    # One more column than the sample shows, to notice a longer row further down.
-    labels = separator.join(map(str, range(width + 1)))
+    # Columns to spare, to notice a longer row further down.
+    labels = separator.join(map(str, range(width + SPARE_COLUMNS)))
+    indent = separator * _lacks_row_names(rows)
     try:
         grid = pl.read_csv(
-            f"{labels}\n{text}".encode(),
+            f"{labels}\n{indent}{text}".encode(),
             separator=separator,
             infer_schema=False,
             truncate_ragged_lines=True,
@@ -46,55 +51,75 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
     return replace(table, dialect=Dialect(separator, mark, bom))
 
 
-def write(table: Table, separator: str | None) -> bytes:
-    """In the table's own dialect, unless `separator` says otherwise."""
-    frame, names, dialect = table.frame, table.names, table.dialect or Dialect()
-    header = (
-        pl.DataFrame([names], orient="row").select(pl.all().replace("", None)) if names else None
-    )
-    if table.dialect is None:  # It was typed as text, so it must not turn into a formula.
-        defuse = pl.col(pl.String).str.replace(FORMULA, "'${1}")
-        frame, header = (
-            frame.with_columns(defuse),
-            None if header is None else header.select(defuse),
-        )
+def write(table: Table, tabs: bool) -> bytes:
+    """In the table's own dialect, as far as the choice between CSV and TSV allows."""
+    dialect = table.dialect or Dialect()
+    parts = [table.frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))]
+    parts[0] = parts[0].with_columns(pl.col(pl.Duration).dt.to_string())
+    if table.names:
+        header = pl.DataFrame([table.names], orient="row")
+        parts.insert(0, header.select(pl.all().replace("", None)))
     buffer = io.BytesIO()
     buffer.write("\ufeff".encode() * dialect.bom)
-    for part in (frame,) if header is None else (header, frame):
+    for part in parts:
+        if table.dialect is None:  # It was typed as text, so it must not turn into a formula.
+            part = part.with_columns(pl.col(pl.String).str.replace(FORMULA, "'${1}"))
         part.write_csv(
             buffer,
             include_header=False,
-            separator=separator or dialect.separator,
+            separator="\t" if tabs else dialect.separator,
             decimal_comma=dialect.decimal_mark == ",",
         )
     return buffer.getvalue()
 
 
-def _separator_and_width(lines: list[str]) -> tuple[str, int]:
-    """The first separator that splits most rows and leaves a number in them.
+def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
+    """By the first separator that splits most rows and leaves a number in them.
 
-    The comma comes last, since it also occurs inside numbers.
+    The comma comes last, since it also occurs inside numbers. It still wins if it alone splits a
+    header as it does the rows, for then the other separator is part of a text cell.
     """
-    for separator in "\t;|,":
-        try:
-            rows = list(csv.reader((line.rstrip("\r") for line in lines), delimiter=separator))
-        except csv.Error as error:
-            raise InvalidInput(f"The file is not readable as CSV: {error}.") from error
+    try:
+        splits = {
+            s: list(csv.reader(map(str.rstrip, lines, "\r" * len(lines)), delimiter=s))
+            for s in "\t;|,"
+        }
+    except csv.Error as error:
+        raise InvalidInput(f"The file is not readable as CSV: {error}.") from error
+    commas = {len(row) for row in splits[","]}
+    for separator, rows in splits.items():
         split = [row for row in rows[len(rows) // 2 :] if len(row) > 1]
-        cells = pl.Series([cell for row in split[-20:] for cell in row], dtype=pl.String)
-        if 4 * len(split) > len(rows) and numbers.is_number(cells).any():
-            break
-    if (
-        separator == ","
-        and len(rows) > 1
-        and len(rows[0]) == 1 < len(rows[1])
-        and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
-    ):
+        if 4 * len(split) > len(rows) and _has_number(
+            [cell for row in split[-20:] for cell in row]
+        ):
+            outvoted = len(commas) == 1 and commas != {1} and len({len(row) for row in rows}) > 1
+            if not outvoted:
+                return separator, rows
+    return ",", splits[","]
+
+
+def _has_number(cells: list[str]) -> bool:
+    return numbers.is_number(pl.Series(cells, dtype=pl.String)).any()
+
+
+def _lacks_row_names(rows: list[list[str]]) -> bool:
+    """R's write.table gives its first column, of row names, no place in the header."""
+    header, *body = rows or [[]]
+    names = {row[0] for row in body if len(row) == len(header) + 1 > 2 and row[-1].strip()}
+    decimals = any(re.match(r"\s*[+-]?\d*[.,]\d", name) for name in names)
+    return len(names) == len(body) > 0 and not decimals and not _has_number(header)
+
+
+def _refuse_ambiguous(lines: list[str], rows: list[list[str]]) -> None:
+    if len(rows) < 2 or len(rows[0]) > 1:
+        return
+    if len(rows[1]) > 1 and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:]):
         raise InvalidInput(
             f"Row 2, {lines[1].strip()!r}, could be one number with a decimal comma or two "
             "columns. Use decimal points, or give the header one name for each column."
         )
-    return separator, max(map(len, rows), default=1)
+    if all(len(row) == 1 and re.search(r"\d +[-\d]", row[0]) for row in rows[1:]):
+        raise InvalidInput("The numbers are separated by spaces. Use commas, semicolons or tabs.")
 
 
 def _bad_quote(text: str) -> str:

@@ -87,6 +87,7 @@ def test_a_frozen_workers_late_writes_are_refused(own_stack, check):
     assert "Run dropped" in own_stack.log
 
 
+@pytest.mark.filterwarnings("ignore:The ``noload`` loader")  # Kombu uses it.
 def test_duplicate_messages_and_a_wiped_broker(own_stack, check):
     stack, broker_file = own_stack.serve(workers=0), own_stack.folder / "data" / "broker.db"
     id_ = stack.submit(JOB)

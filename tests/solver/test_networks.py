@@ -45,7 +45,7 @@ def test_the_conjugate_meets_fenchels_equality(recipe):
 def test_a_step_stays_on_its_device_and_never_reads_a_value(recipe):
     """Meta tensors hold no values, so anything that would wait for a GPU raises here."""
     game = Game(Players(3, recipe).to("meta"), recipe)
-    rows = Rows(torch.empty(50, 3, device="meta"), smoothing=1)
+    rows = Rows(torch.empty(50, 3, device="meta"), recipe)
     objective = game.step(lambda: rows.batch(0, 16, None), rows.batch(1, 16, None), 1)
     states = game.minimiser.states + game.maximiser.states
     assert objective.is_meta

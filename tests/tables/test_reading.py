@@ -12,6 +12,7 @@ from semidual.core.errors import InvalidInput, TooLarge
 from semidual.core.limits import Limits
 from semidual.core.tables import formats
 from semidual.core.tables.features import align, extract
+from semidual.core.tables.media import Format
 from semidual.core.tables.table import Options
 
 CLEAN = "x,y µm\n1.5,-2\n0.25,1300\n4,5.125\n"
@@ -69,7 +70,9 @@ SAME = {
     "pandas index": ",x,y µm\n0,1.5,-2\n1,0.25,1300\n2,4,5.125\n",
     "r row names": '"x","y µm"\n"1",1.5,-2\n"2",0.25,1300\n"3",4,5.125\n',
     "ids and text": "cell_id,code,x,type,y µm\n1,007,1.5,B,-2\n2,008,0.25,T,1300\n3,010,4,,5.125\n",
-    "total row": "name,x,y µm\na,1.5,-2\nb,0.25,1300\nc,4,5.125\nTotal,5.75,1303.125\n",
+    "title with a comma": "Plate 3, Monday\n" + CLEAN,
+    "bars in an id": "id,x,y µm\ngi|1|a,1.5,-2\ngi|2|a,0.25,1300\ngi|3|a,4,5.125\n",
+    "a state called SD": "state,x,y µm\nCA,1.5,-2\nNY,0.25,1300\nSD,4,5.125\n",
     "parquet": parquet({"x": [1.5, 0.25, 4.0], "kind": list("abc"), "y µm": [-2.0, 1300.0, 5.125]}),
     "xlsx": xlsx(notes=[["Read me"]], data=[["Run 3"], [], NAMES, *POINTS]),
     "json": '{"columns": ["x", "y µm"], "points": [[1.5, -2], [0.25, 1300], [4, 5.125]]}',
@@ -93,9 +96,30 @@ def test_what_is_not_a_feature_is_listed():
     assert read(SAME["ids and text"], columns=[" Y µM", "cell_id"]).points[0].tolist() == [-2, 1]
 
 
-@pytest.mark.parametrize("header", ["0,1", "400,410"])
-def test_numbers_as_names_are_a_header(header):
-    assert read(f"{header}\n" + "0.5,1.5\n" * 20).names == header.split(",")
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("0,1", "0.5,1.5"),
+        ("410,400", "0.5,1000.5"),
+        (",0,1", "{},1,0"),
+        ("id,400.5,410.5", "s{},0.5,0"),
+        ("country,2019,2020", "c{0},{0},7"),
+    ],
+)
+def test_numbers_as_names_are_a_header(header, row):
+    features = read("\n".join([header, *map(row.format, range(20))]))
+    assert (features.names, len(features.points)) == (header.split(",")[-2:], 20)
+
+
+def test_a_first_row_in_order_is_still_data():
+    assert len(read("".join(f"{i},{i + 1},{i + 2}\n" for i in range(0, 90, 3))).points) == 30
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "µ", "Müller", "±°"])
+def test_accents_survive(word, encoding):
+    data = ("id,x\n" + "".join(f"{word}{i},1.5\n" for i in range(30))).encode(encoding)
+    assert formats.read(data, Format.CSV, Options(), Limits()).frame[0, 0] == f"{word}0"
 
 
 def test_a_late_decimal_after_many_integers_is_kept():
@@ -125,6 +149,11 @@ def test_arrays_of_any_width_and_order(dtype):
         ("a\tb\n1,234\t1\n2,500\t2\n", "decimals or thousands"),
         ("a\n1,5\n2,25\n", "decimal comma or two"),
         ('a,b\n1,5" disk\n2,x\n', "Row 2 has a stray quote"),
+        ("a;b\n990;1\n1.000;2\n", "decimals or thousands"),
+        ("id,x,y\na,1,2\nb,3,4,check\nc,5,6\n", "Row 3 has a cell in column 4"),
+        ("id,x\na,1\nb,2\nTotal (n=2),3\n", "Row 4.* looks like a summary"),
+        ("body mass,y\nkg,cm\n1,2\n3,4\n", "row 2 .*'body mass' holds 'kg'"),
+        ("1 255 128\n2 100 100\n", "separated by spaces"),
         ("a,a\n1,2\n", "several columns named 'a'"),
         ("a,b\n", "no rows"),
         ("", "empty"),
