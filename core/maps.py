@@ -1,9 +1,10 @@
 """The map that users hold: it moves arrays, frames and tables, and lives in one file."""
 
 import json
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from semidual.core.tables.features import Features, for_map
 from semidual.core.tables.table import Options, Table
 
 FORMAT_VERSION = 1
+MOST_THREADS = 8
 MARGIN = 0.25  # A point is far outside once it is this share of a column's range beyond it.
 
 
@@ -67,12 +69,20 @@ class Map:
     def move(self, points: Array, direction: Direction = "forward", t: float = 1.0) -> Array:
         if direction not in ("forward", "inverse") or not 0 <= t <= 1:
             raise InvalidInput("direction must be 'forward' or 'inverse', and t from 0 to 1.")
+
+        @np.errstate(all="ignore")
+        def move_block(x: Array, out: Array) -> None:
+            np.multiply(self.numbers(x / self.units, direction), self.units, out=out)
+            if t < 1:
+                out[:] = (1 - t) * x + t * out
+
         moved = np.empty(points.shape)
-        for x, out in zip(blocks(points), blocks(moved), strict=True):
-            with np.errstate(all="ignore"):
-                np.multiply(self.numbers(x / self.units, direction), self.units, out=out)
-                if t < 1:
-                    out[:] = (1 - t) * x + t * out
+        parts = blocks(points), blocks(moved)
+        if len(parts[0]) > 1:  # The networks are too small for torch's own threads to help.
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+                list(pool.map(move_block, *parts))
+        else:
+            move_block(points, moved)
         if not np.isfinite(moved.sum()):
             row = np.isfinite(moved).all(axis=1).argmin() + 1
             raise InvalidInput(f"The point in row {row} is too far from the training data to move.")
@@ -84,7 +94,7 @@ class Map:
         low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
         return sum(int(((x < low) | (x > high)).any(axis=1).sum()) for x in blocks(points))
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:

@@ -14,7 +14,7 @@ from semidual.core.solver.coordinates import Chart, Coordinates
 from semidual.core.solver.networks import Players
 
 Direction = Literal["forward", "inverse"]
-BLOCK = 1024  # Rows whose activations fit in the cache.
+BLOCK = 4096  # Rows at a time, which bounds the memory for activations.
 ARCHITECTURE = ("networks", "potential_widths", "map_widths", "beta", "sharpness", "potential_on")
 
 

@@ -135,12 +135,9 @@ def _is_feature(table: Table, j: int) -> bool:
         return False
     if name is None and isinstance(table.cells, np.ndarray):
         return True
-    column = table.frame[:, j]
+    column = table.frame.to_series(j)
     if column.dtype == pl.String:
-        head = column.drop_nulls().gather_every(len(column) // 2000 + 1)
-        head = numbers.stripped(head.filter(~numbers.is_missing(head)))
-        padded = head.str.contains(r"^0\d+$").any() and head.str.contains(r"^\d+$").all()
-        if padded or 2 * numbers.is_number(head).sum() < max(len(head), 1):
+        if not numbers.is_numeric(column) or _is_zero_padded(column):
             return False
     elif not column.dtype.is_numeric() or column.null_count() == len(column) > 0:
         return False
@@ -150,8 +147,15 @@ def _is_feature(table: Table, j: int) -> bool:
     return True
 
 
+def _is_zero_padded(column: pl.Series) -> bool:
+    """Codes such as 007. Shuffled ones may pad only a few, so every cell is looked at."""
+    if not all((cell or "0").strip().isdigit() for cell in column.head(20).to_list()):
+        return False
+    return column.str.contains(r"^\s*0[0-9]").any() and not column.str.contains("[.,]").any()
+
+
 def _values(table: Table, j: int) -> pl.Series:
-    column = table.frame[:, j]
+    column = table.frame.to_series(j)
     if column.dtype == pl.String:
         return numbers.parse(column, (table.dialect or Dialect()).decimal_mark)
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):

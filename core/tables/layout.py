@@ -15,7 +15,7 @@ SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average)\s*(:|\(.*)?\s*", r
 
 def find_table(grid: pl.DataFrame, header: bool | None) -> Table:
     """The grid's row i is taken to be line i + 1 of the user's file."""
-    filled = grid.select(pl.all().str.contains(r"\S").fill_null(False)).to_numpy()
+    filled = grid.select(pl.all().str.strip_chars().fill_null("") != "").to_numpy()
     lines, used = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if not len(lines):
         raise InvalidInput("The file is empty. Send a table with one row for each point.")

@@ -1,7 +1,8 @@
 """Numbers as people write them: 1234.5, 1234,5, 1,234.5, 1.234,5 or 1 234,5."""
 
-from collections.abc import Iterable
+from itertools import compress
 
+import numpy as np
 import polars as pl
 
 MISSING = r"(?i)^(|-|\.|\?|n/?a|[+-]?nan|null|none|[+-]?inf(inity)?|#[a-z/0]+[!?]?)$"
@@ -29,22 +30,34 @@ def is_number(text: pl.Series) -> pl.Series:
     return text.str.contains(NUMBER_LIKE) & text.str.contains(r"^[^eEdD]*\d")
 
 
-def decimal_mark(columns: Iterable[pl.Series], separator: str) -> str | None:
+def is_numeric(text: pl.Series) -> bool:
+    """Whether numbers make up most of the cells that are not missing, judged on a sample."""
+    sample = text.drop_nulls()
+    sample = sample if len(sample) < 4000 else sample.gather_every(len(sample) // 2000)
+    plain = sample.cast(pl.Float64, strict=False).to_numpy()
+    if 2 * np.isfinite(plain).sum() > len(sample):
+        return True
+    return 2 * is_number(sample).sum() >= max((~is_missing(sample)).sum(), 1)
+
+
+def decimal_mark(frame: pl.DataFrame, separator: str) -> str | None:
     """The mark that a file shows beyond doubt. 1,5 does; 1,500 does only between semicolons."""
-    point = hint = False
-    for column in columns:
-        head = _tidy(column.head(1000))
-        if 2 * is_number(head).sum() <= (~is_missing(head)).sum():
-            continue
+    has_comma = frame.select(pl.all().str.contains(",", literal=True).any()).row(0)
+    if not any(has_comma) and separator != ";":
+        return None
+    hint = False
+    for column in filter(is_numeric, compress(frame, has_comma)):
         text = _tidy(column.filter(column.str.contains(",", literal=True)))
         decimal = text.str.contains(COMMA_DECIMAL)
         if (decimal & ~text.str.contains(COMMA_GROUPED)).any():
             return ","
-        point = point or _shows_decimal_point(head)
-        # 1,500 as such, or 1.500 among whole numbers like 990, as German spreadsheets write them.
-        counts = head.str.contains(r"^\d{3}$").any() and head.str.contains(DOT_GROUPED).any()
-        hint = hint or decimal.any() or counts
-    return "." if point else "," if hint and separator == ";" else None
+        hint = hint or decimal.any()
+    cells = _tidy(pl.concat(frame.head(1000).get_columns()))
+    if _shows_decimal_point(cells.filter(is_number(cells))):
+        return "."
+    # 1.500 among whole numbers like 990 is how German spreadsheets write them.
+    counts = cells.str.contains(r"^\d{3}$").any() and cells.str.contains(DOT_GROUPED).any()
+    return "," if separator == ";" and (hint or counts) else None
 
 
 def parse(text: pl.Series, mark: str | None) -> pl.Series:
