@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.linalg import vecdot
@@ -51,10 +53,16 @@ class Score:
     def improves_on(self, earlier: "Score") -> bool:
         return self.held_out.excess_over(earlier.held_out) < -2
 
-    def beats(self, other: "Score") -> bool:
-        """Modest evidence must be backed by the distance; strong evidence only not contradicted."""
-        evidence = -self.held_out.excess_over(other.held_out)
-        return evidence > 1 and self.distance < other.distance * (1.5 if evidence > 4 else 1)
+    def beats(self, affine: "Score", unlike: bool) -> bool:
+        """Strong evidence need only not be contradicted by the distance.
+
+        Modest evidence arises by chance from few rows, so the distance must agree, and the clouds
+        must still be `unlike` after the closed-form map.
+        """
+        evidence = -self.held_out.excess_over(affine.held_out)
+        if evidence > 4:
+            return self.distance < 1.5 * affine.distance
+        return evidence > 1 and unlike and self.distance < affine.distance
 
     def summary(self, affine: "Score") -> dict[str, float]:
         """Relative to the closed-form map, so below zero and below one are better."""
@@ -84,6 +92,18 @@ def judge(players: Players | None, potential_on: Side, clouds: Mapping[Side, Clo
     distance = sliced_w2_squared(_array(moved), _array(target.probe))
     variance = max(1, *(cloud.probe.square().mean().item() for cloud in (source, target)))
     return Score(held_out, probe, distance / variance, inner_gap / variance / moved.shape[1])
+
+
+def look_unlike(clouds: Mapping[Side, Cloud]) -> bool:
+    """Whether the clouds are nearly as far apart as random halves of their union, or further.
+
+    Their moments were matched, so with nothing left to learn they are about half as far apart.
+    """
+    x, y = _array(clouds["source"].probe), _array(clouds["target"].probe)
+    rng, union = np.random.default_rng(0), np.vstack([x, y])
+    halves = (np.split(rng.permutation(union), [len(x)]) for _ in range(8))
+    chance = fmean(sliced_w2_squared(a, b, directions=64) for a, b in halves)
+    return sliced_w2_squared(x, y, directions=64) > 0.8 * chance
 
 
 def _array(tensor: Tensor) -> Array:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from semidual.core.recipe import Recipe, Side
-from semidual.core.solver.judge import Score, judge
+from semidual.core.solver.judge import Score, judge, look_unlike
 from semidual.core.solver.networks import Players
 from semidual.core.solver.rounds import WARM_UP, Monitor, Rounds
 from semidual.core.solver.samples import Samples
@@ -70,7 +70,7 @@ class Search:
         leader, improving = self._explore()
         if leader is None:
             return None, DIVERGED
-        if self.selection and not leader.score.beats(self.affine):
+        if self.selection and not leader.score.beats(self.affine, look_unlike(self.samples.clouds)):
             if allow_closed_form:
                 return None, NO_GAIN
             if leader.score.held_out.value > self.affine.held_out.value:
@@ -136,5 +136,5 @@ class Search:
             )
             if not diverged:
                 return Candidate(players, recipe, score, start, steps)
-            recipe = replace(recipe, potential_lr=recipe.potential_lr / 3, map_lr=recipe.map_lr / 2)
+            recipe = replace(recipe, potential_lr=recipe.potential_lr / 3, map_lr=recipe.map_lr / 3)
         return None

@@ -80,12 +80,12 @@ def test_uint8_pixels_do_not_wrap(rng):
 
 
 def test_one_dimension_is_as_close_to_the_quantile_map_as_the_samples_quantiles_are(rng):
-    x, y, levels = rng.normal(size=2000), rng.exponential(size=2000), np.linspace(0.005, 0.995, 500)
+    levels, ours, theirs = np.linspace(0.005, 0.995, 500), 0, 0
     points, truth = stats.norm.ppf(levels), stats.expon.ppf(levels)
-    empirical = np.interp(points, np.sort(x), np.sort(y))
-    ours, theirs = (
-        np.mean((moved - truth) ** 2) for moved in (semidual.fit(x, y)(points), empirical)
-    )
+    for _ in range(4):  # On one draw, the rows held out for the report decide the comparison.
+        x, y = rng.normal(size=400), rng.exponential(size=400)
+        ours += np.mean((semidual.fit(x, y)(points) - truth) ** 2)
+        theirs += np.mean((np.interp(points, np.sort(x), np.sort(y)) - truth) ** 2)
     assert ours < 1.2 * theirs
 
 
