@@ -82,6 +82,7 @@ class Crew:
             ("SEMIDUAL_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)
         )
         self.environment = os.environ | counts | {"SEMIDUAL_DATA_DIR": str(settings.data_dir)}
+        self.environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Idle threads must not spin.
         self.devices, self.stopped = devices, threading.Event()
         self.processes = [self._start(device) for device in devices]
         self.watcher = threading.Thread(target=self._watch, daemon=True)

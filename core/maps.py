@@ -14,6 +14,7 @@ import safetensors.numpy
 from semidual.core.arrays import Array, blocks
 from semidual.core.errors import InvalidInput, warn_outside
 from semidual.core.reports import MapInfo, Quality
+from semidual.core.solver.devices import one_thread
 from semidual.core.solver.transport import Direction, Transport
 from semidual.core.tables import frames
 from semidual.core.tables.features import Features, for_map
@@ -66,6 +67,7 @@ class Map:
     def select(self, table: Table, options: Options) -> Features:
         return for_map(table, self.info.columns, self.info.dim, options)
 
+    @one_thread()
     def move(self, points: Array, direction: Direction = "forward", t: float = 1.0) -> Array:
         if direction not in ("forward", "inverse") or not 0 <= t <= 1:
             raise InvalidInput("direction must be 'forward' or 'inverse', and t from 0 to 1.")

@@ -53,16 +53,17 @@ class Score:
     def improves_on(self, earlier: "Score") -> bool:
         return self.held_out.excess_over(earlier.held_out) < -2
 
-    def beats(self, affine: "Score", unlike: bool) -> bool:
+    def beats(self, affine: "Score", mismatch: float) -> bool:
         """Strong evidence need only not be contradicted by the distance.
 
-        Modest evidence arises by chance from few rows, so the distance must agree, and the clouds
-        must still be `unlike` after the closed-form map.
+        Modest evidence arises by chance from few rows. So the distance must agree, and the less
+        `mismatch` the closed-form map leaves, the more evidence it takes.
         """
         evidence = -self.held_out.excess_over(affine.held_out)
         if evidence > 4:
             return self.distance < 1.5 * affine.distance
-        return evidence > 1 and unlike and self.distance < affine.distance
+        enough = (mismatch > 0.8 and evidence > 1) or (mismatch > 2 and evidence > -1)
+        return enough and self.distance < affine.distance
 
     def summary(self, affine: "Score") -> dict[str, float]:
         """Relative to the closed-form map, so below zero and below one are better."""
@@ -94,16 +95,16 @@ def judge(players: Players | None, potential_on: Side, clouds: Mapping[Side, Clo
     return Score(held_out, probe, distance / variance, inner_gap / variance / moved.shape[1])
 
 
-def look_unlike(clouds: Mapping[Side, Cloud]) -> bool:
-    """Whether the clouds are nearly as far apart as random halves of their union, or further.
+def mismatch(clouds: Mapping[Side, Cloud]) -> float:
+    """The distance between the clouds, over that between random halves of their union.
 
-    Their moments were matched, so with nothing left to learn they are about half as far apart.
+    Their moments were matched, so with nothing left to learn this is about a half.
     """
     x, y = _array(clouds["source"].probe), _array(clouds["target"].probe)
     rng, union = np.random.default_rng(0), np.vstack([x, y])
     halves = (np.split(rng.permutation(union), [len(x)]) for _ in range(8))
     chance = fmean(sliced_w2_squared(a, b, directions=64) for a, b in halves)
-    return sliced_w2_squared(x, y, directions=64) > 0.8 * chance
+    return sliced_w2_squared(x, y, directions=64) / (chance or 1)
 
 
 def _array(tensor: Tensor) -> Array:

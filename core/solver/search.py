@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from semidual.core.recipe import Recipe, Side
-from semidual.core.solver.judge import Score, judge, look_unlike
+from semidual.core.solver.judge import Score, judge, mismatch
 from semidual.core.solver.networks import Players
 from semidual.core.solver.rounds import WARM_UP, Monitor, Rounds
 from semidual.core.solver.samples import Samples
@@ -49,6 +49,8 @@ class Search:
         self, samples: Samples, recipe: Recipe, seed: int, monitor: Monitor | None
     ) -> None:
         self.samples, self.selection = samples, recipe.selection
+        self.fresh = math.isinf(min(samples.sizes))
+        self.may_overfit = recipe.selection and not self.fresh
         self.tried: list[Candidate] = []
         self.log: list[dict[str, Any]] = []
         sides: list[Side] = (
@@ -70,7 +72,7 @@ class Search:
         leader, improving = self._explore()
         if leader is None:
             return None, DIVERGED
-        if self.selection and not leader.score.beats(self.affine, look_unlike(self.samples.clouds)):
+        if self.selection and not leader.score.beats(self.affine, mismatch(self.samples.clouds)):
             if allow_closed_form:
                 return None, NO_GAIN
             if leader.score.held_out.value > self.affine.held_out.value:
@@ -95,13 +97,17 @@ class Search:
                 return self._best_so_far(), False
             self.tried += runners
             # On a tie the source wins, since the forward map is then an exact convex gradient.
-            ahead = runners[-1].score.probe.excess_over(runners[0].score.probe) < -1
+            # That counts for more with fresh samples, where no sampling error hides the rest.
+            lead = runners[0].score.probe.excess_over(runners[-1].score.probe)
+            ahead = lead > (4 if self.fresh else 1)
             leader = runners[-1] if ahead else runners[0]
-            if self.selection and any(leader.score.overfits(c.score, self.affine) for c in leaders):
+            if self.may_overfit and any(
+                leader.score.overfits(c.score, self.affine) for c in leaders
+            ):
                 return self._best_so_far(), False
             leaders.append(leader)
             runners = runners if number < RACED_ROUNDS else [leader]
-        if self.selection and not leaders[-1].score.improves_on(leaders[0].score):
+        if self.may_overfit and not leaders[-1].score.improves_on(leaders[0].score):
             return self._best_so_far(), False
         return runners[0], True
 

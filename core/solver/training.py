@@ -1,5 +1,6 @@
 """From two samples to a map."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from semidual.core.recipe import Recipe
 from semidual.core.solver.batches import Sampler
 from semidual.core.solver.closed_form import ClosedForm
 from semidual.core.solver.coordinates import Moments
+from semidual.core.solver.devices import one_thread
 from semidual.core.solver.rounds import Monitor
 from semidual.core.solver.samples import Samples
 from semidual.core.solver.search import Search
@@ -47,7 +49,9 @@ def train(
         search.rounds.resume(checkpoint)
 
     allow_closed_form = allow_closed_form and recipe.selection
-    winner, reason = search.run(allow_closed_form)
+    small = max(samples.coordinates.active, *recipe.map_widths, *recipe.potential_widths) <= 256
+    with one_thread() if small else nullcontext():
+        winner, reason = search.run(allow_closed_form)
     choices: dict[str, Any] = {"reason": reason, "rounds": search.log}
     if winner is None:
         if not allow_closed_form:

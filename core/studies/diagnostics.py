@@ -16,11 +16,13 @@ from torch.linalg import vecdot
 from semidual.core.arrays import Array, mean_squared_distance
 from semidual.core.reports import Diagnostics
 from semidual.core.solver.conjugate import conjugate
+from semidual.core.solver.devices import one_thread
 from semidual.core.solver.transport import Direction, Transport
 
 POINTS = 1024
 
 
+@one_thread()
 @torch.no_grad()
 def diagnose(transport: Transport, source: Array, target: Array, coupled: bool) -> Diagnostics:
     """The gaps on test points. If they are `coupled`, `target` is the true image of `source`."""
