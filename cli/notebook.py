@@ -12,7 +12,8 @@ from semidual.core.maps import Map
 from semidual.core.recipe import Cost, Preset
 from semidual.core.solver.devices import choose_device
 from semidual.core.solver.training import train
-from semidual.core.spec import Datasets, Solver, Spec, check_rows
+from semidual.core.spec.experiment import Datasets, Spec, check_rows
+from semidual.core.spec.solver import Solver
 from semidual.core.studies.fitting import Split, fit_map
 from semidual.core.tables import formats, frames
 from semidual.core.tables.features import Features, align, extract

@@ -9,6 +9,7 @@ Preset = Literal["default", "accurate", "paper"]
 Cost = Literal["euclidean", "standardized"]
 Estimator = Literal["neural", "linear", "mean_shift"]
 
+# For these settings, zero or empty means that `Recipe.sized` chooses.
 CHOSEN = (
     "potential_widths",
     "map_widths",
@@ -69,6 +70,7 @@ class Recipe:
         budget = 10_000 if fresh else min(rows, 50_000)
         steps = self.effort * 15.5 * budget**0.6 * min(1, math.sqrt(64 / dim))
         rate = (0.007 if thorough or rows > 30_000 else 0.014) * min(1, math.sqrt(16 / dim))
+        decay = min(0.4 / plenty**0.6, 1.5)
         return replace(
             self,
             potential_widths=self.potential_widths or potential,
@@ -76,9 +78,7 @@ class Recipe:
             sharpness=self.sharpness or max(min(4 * plenty**0.4, 20 / math.sqrt(dim), 10), 4),
             potential_lr=self.potential_lr or rate,
             map_lr=self.map_lr or min(1.4 * rate, 0.015),
-            weight_decay=min(0.4 / plenty**0.6, 1.5)
-            if self.weight_decay is None
-            else self.weight_decay,
+            weight_decay=decay if self.weight_decay is None else self.weight_decay,
             steps=self.steps or math.ceil(steps),
             batch_size=self.batch_size or batch_size,
         )

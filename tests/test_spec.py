@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from semidual.core.errors import InvalidInput, TooLarge
 from semidual.core.limits import Limits
-from semidual.core.spec import RunPlan, Spec
+from semidual.core.spec.experiment import RunPlan, Spec
 
 CLUSTERS = {"benchmark": "clusters", "dim": 2}
 DATASETS = {"source": "a", "target": "b"}

@@ -7,7 +7,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from semidual.core.errors import Conflict, SemidualError
 from semidual.core.maps import Map
-from semidual.core.spec import Benchmark, Spec
+from semidual.core.spec.experiment import Benchmark, Spec
 from semidual.core.store import datasets, maps, queue
 from semidual.core.store.database import DISK_FULL, is_disk_full
 from semidual.core.studies.benchmarks import load_pair

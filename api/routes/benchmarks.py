@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from semidual.api.pages import Page
 from semidual.api.service import Serviced
 from semidual.core.errors import InvalidInput, NotFound
-from semidual.core.spec import MIX3TO10_DIMS, BenchmarkName
+from semidual.core.spec.experiment import MIX3TO10_DIMS, BenchmarkName
 from semidual.core.studies.benchmarks import load_pair
 
 router = APIRouter(tags=["Benchmarks"])

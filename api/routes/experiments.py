@@ -10,7 +10,7 @@ from fastapi.sse import EventSourceResponse
 from semidual.api.pages import Page
 from semidual.api.service import Limit, Offset, Serviced
 from semidual.core.errors import NotFound
-from semidual.core.spec import Spec
+from semidual.core.spec.experiment import Spec
 from semidual.core.store import experiments, summaries
 from semidual.core.store.models import ACTIVE
 from semidual.core.store.summaries import Summary

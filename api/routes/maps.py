@@ -15,7 +15,7 @@ from semidual.api.uploads import LARGE_BYTES, TABLE_BODY, TableOptions, Upload
 from semidual.core.errors import Conflict
 from semidual.core.reports import Diagnostics, MapInfo
 from semidual.core.solver.transport import Direction
-from semidual.core.spec import Benchmark, Spec
+from semidual.core.spec.experiment import Benchmark, Spec
 from semidual.core.store import datasets, experiments, maps
 from semidual.core.studies.benchmarks import load_pair
 from semidual.core.studies.preview import POINTS, Preview, preview

@@ -9,7 +9,7 @@ from semidual.api.pages import Page
 from semidual.api.service import Service, Serviced
 from semidual.core.errors import Conflict
 from semidual.core.recipe import Estimator
-from semidual.core.spec import Kind
+from semidual.core.spec.experiment import Kind
 from semidual.core.store import experiments, maps, summaries
 from semidual.core.store.models import Status
 from semidual.core.studies.approximation import Cell, cells

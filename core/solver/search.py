@@ -1,7 +1,7 @@
 """Decides who carries the potential, how long to train and what to keep, on held-out rows.
 
 1. Both sides try carrying the potential for two short rounds, and the better one goes on.
-2. The search ends once rounds stop helping, or do clearly worse than earlier ones.
+2. On finite samples, the search ends once rounds stop helping or do clearly worse.
 3. The networks are kept only if they beat the best closed-form map.
 4. The last round, or else the best one again, is played on all rows.
 """

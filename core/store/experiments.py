@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from semidual.core.errors import Conflict, InvalidInput, NotFound, QueueFull
 from semidual.core.limits import Limits
-from semidual.core.spec import Datasets, Spec
+from semidual.core.spec.experiment import Datasets, Spec
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import ACTIVE, Checkpoint, Dataset, Experiment, Run
 from semidual.core.tables.features import align

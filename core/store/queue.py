@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from semidual.core.spec import RunPlan
+from semidual.core.spec.experiment import RunPlan
 from semidual.core.store.models import ACTIVE, Checkpoint, Experiment, Now, Run, StoredMap, new_id
 
 LOST_WORKER = "Its worker died or froze on every attempt, most likely killed for lack of memory."

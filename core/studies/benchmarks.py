@@ -5,7 +5,7 @@ from pathlib import Path
 
 from semidual.core.problems.mix3to10 import mix3to10
 from semidual.core.problems.pairs import Pair, clusters, gaussian
-from semidual.core.spec import BenchmarkName
+from semidual.core.spec.experiment import BenchmarkName
 
 
 @lru_cache(maxsize=8)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from semidual.core.studies.conclusions import add_samples_needed, summary
 from semidual.core.studies.lines import Line
 from semidual.core.studies.rate_report import (
     THEORY,
@@ -19,8 +20,7 @@ from semidual.core.studies.rate_report import (
     Slope,
 )
 
-MOST_SAMPLES = 1e12
-ITERATIONS = 3
+ITERATIONS = 3  # Of the estimate of the reference's error. More would drift on a flat curve.
 SHALLOWEST = -0.3  # The reference's error is not extrapolated along a flatter line than this.
 
 
@@ -74,8 +74,8 @@ def rate(
     )
     blind = reference is not None and reference.estimator != "neural"
     if target_error and line and not blind:
-        _add_samples_needed(report, line, target_error)
-    report.summary = _summary(report, blind, asked=target_error is not None)
+        add_samples_needed(report, line, target_error)
+    report.summary = summary(report, blind, asked=target_error is not None)
     return report
 
 
@@ -160,24 +160,6 @@ def _reference_error(points: list[Point], reference: Reference) -> float:
     return offset
 
 
-def _add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
-    """Where the line, and the two edges of its band, come down to the target."""
-    goal = np.log10(target_error)
-    if line.slope >= 0 or (report.floor and goal < line.y[-1]):
-        return
-    needed = max((goal - line.intercept) / line.slope, 0)
-    if needed > np.log10(MOST_SAMPLES):
-        return
-    report.samples_needed = int(np.ceil(10**needed))
-    if report.slope_ci:
-        grid = np.union1d(np.linspace(0, np.log10(MOST_SAMPLES), 241), [needed])
-        low, high = np.array([line.interval_at(x) for x in grid]).T
-        fewest = grid[(low > goal) & (grid < needed)].max(initial=0)
-        enough = grid[(high <= goal) & (grid >= needed)]
-        most = int(np.ceil(10 ** enough[0])) if len(enough) else None
-        report.samples_needed_ci = (int(10**fewest), most)
-
-
 def _complexities(runs: Sequence[Measured]) -> dict[str, Complexity] | None:
     if not runs or runs[0].rademacher is None:
         return None
@@ -190,28 +172,3 @@ def _complexities(runs: Sequence[Measured]) -> dict[str, Complexity] | None:
         points = [{axis: size, "lower_estimate": float(np.mean(v))} for size, v in values.items()]
         result[name] = Complexity(**dict(_slope(line)), points=points)
     return result
-
-
-def _summary(report: Rate, blind: bool, asked: bool) -> str:
-    if report.slope is None:
-        sentences = ["A slope needs results at two sample sizes."]
-    else:
-        comparison = {
-            "steeper": ", steeper than the theory's −0.5",
-            "shallower": ", shallower than the theory's −0.5",
-            "indistinguishable": ", indistinguishable from the theory's −0.5",
-            None: "; more seeds would give it an interval",
-        }[report.versus_theory]
-        sentences = [f"The slope against {report.axis.upper()} is {report.slope:.2f}{comparison}."]
-    if report.floor:
-        sentences.append("The curve has flattened into a floor, so the line is not extrapolated.")
-    if blind:
-        sentences.append(
-            "The reference is a closed-form map, so its bias cannot be seen: the true error may "
-            "be much larger, and no number of samples is given."
-        )
-    elif asked and report.samples_needed is None:
-        sentences.append("The line does not show that more samples would reach the target error.")
-    if report.missing:
-        sentences.append(f"Missing: {len(report.missing)} of the runs failed or were cancelled.")
-    return " ".join(sentences)

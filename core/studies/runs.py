@@ -12,7 +12,7 @@ from semidual.core.errors import Diverged
 from semidual.core.maps import Map
 from semidual.core.problems.pairs import Pair
 from semidual.core.solver.training import train
-from semidual.core.spec import RunPlan, Spec
+from semidual.core.spec.experiment import RunPlan, Spec
 from semidual.core.studies.baselines import baselines
 from semidual.core.studies.entropic import EntropicMap
 from semidual.core.studies.fitting import MOST_TEST_ROWS, Split, fit_map

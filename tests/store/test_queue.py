@@ -15,7 +15,7 @@ from sqlalchemy import select
 
 from semidual.core.errors import Conflict, QueueFull
 from semidual.core.limits import Limits
-from semidual.core.spec import Spec
+from semidual.core.spec.experiment import Spec
 from semidual.core.store import experiments, queue, summaries
 from semidual.core.store.models import StoredMap
 

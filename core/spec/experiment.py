@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, fields, replace
 from itertools import pairwise, product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
-from semidual.core.recipe import CHOSEN, PRESETS, Cost, Preset, Recipe, Side
+from semidual.core.recipe import CHOSEN, PRESETS, Cost, Recipe
+from semidual.core.spec.fields import Count, Strict, Widths
+from semidual.core.spec.solver import Solver
 
 BenchmarkName = Literal["mix3to10", "gaussian", "clusters"]
 Kind = Literal["estimation", "fit", "approximation"]
@@ -18,20 +20,13 @@ MIX3TO10_DIMS = (2, 4, 8, 16, 32, 64, 128)
 FEWEST_ROWS = 20
 DEFAULT_SIZES = [100, 300, 1000, 3000]
 
-Count = Annotated[int, Field(strict=True, ge=1, lt=2**31)]
 Size = Annotated[int, Field(strict=True, ge=FEWEST_ROWS, lt=2**31)]
 # With a discriminator, a bad entry gets one message and not one for each member of the union.
 SizeOrPair = Annotated[
     Annotated[Size, Tag("Size")] | Annotated[tuple[Size, Size], Tag("Pair")],
     Discriminator(lambda entry: "Pair" if isinstance(entry, list | tuple) else "Size"),
 ]
-Widths = Annotated[list[Count], Field(min_length=1, max_length=16)]
-Rate = Annotated[float, Field(gt=0, le=1e9)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Benchmark(Strict):
@@ -57,51 +52,6 @@ class Datasets(Strict):
 def _problem_tag(value: Any) -> str:
     keys = value if isinstance(value, dict) else getattr(value, "__dict__", {})
     return "Datasets" if "source" in keys or "target" in keys else "Benchmark"
-
-
-class Solver(Strict):
-    """A preset, and overrides of it. What stays null is sized from each run's samples."""
-
-    preset: Preset = "default"
-    networks: Literal["maxout", "paper"] | None = None
-    potential_widths: Widths | None = None
-    """The potential's hidden layers."""
-    map_widths: Widths | None = None
-    """The free network's hidden layers."""
-    beta: Annotated[float, Field(ge=1e-12, le=1e6)] | None = None
-    """The potential's strong convexity."""
-    sharpness: Annotated[float, Field(ge=0.1, le=1000)] | None = None
-    """How closely a maxout unit follows the true maximum."""
-    potential_on: Side | Literal["auto"] | None = None
-    optimizer: Literal["soap", "adam"] | None = None
-    potential_lr: Rate | None = None
-    map_lr: Rate | None = None
-    weight_decay: Annotated[float, Field(ge=0, le=100)] | None = None
-    """Of the potential's squared terms."""
-    anneal: bool | None = None
-    """Warm the learning rates up, then lower them to zero."""
-    steps: Count | None = None
-    """Steps of the potential."""
-    effort: Annotated[float, Field(gt=0, le=1000)] | None = None
-    """Multiplies the number of steps that the solver would choose."""
-    inner_steps: Annotated[int, Field(strict=True, ge=1, le=1000)] | None = None
-    """Steps of the free network for each step of the potential."""
-    batch_size: Count | None = None
-    correction: bool | None = None
-    """Improve the free network's reply by a Newton step before the potential sees it."""
-    stratify: bool | None = None
-    """Make every batch cover its cloud evenly."""
-    smoothing: Annotated[float, Field(ge=0, le=100)] | None = None
-    """Noise on the samples, in units of their spread over √N."""
-    balance: bool | None = None
-    """Train in coordinates where the linear map is the identity."""
-    selection: bool | None = None
-    """Use held-out rows to stop, to recover, and to compare with closed-form maps."""
-
-    def recipe(self) -> Recipe:
-        given = self.model_dump(exclude={"preset"}, exclude_none=True)
-        given.update((key, tuple(v)) for key, v in list(given.items()) if isinstance(v, list))
-        return replace(PRESETS[self.preset], **given)
 
 
 # The paper's plain networks, with nothing that could hide a collapse, but a faster optimiser.

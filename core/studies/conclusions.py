@@ -1,0 +1,51 @@
+"""What a rate means: how many samples an error takes, and the finding in words."""
+
+import numpy as np
+
+from semidual.core.studies.lines import Line
+from semidual.core.studies.rate_report import Rate
+
+MOST_SAMPLES = 1e12
+
+
+def add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
+    """Where the line, and the two edges of its band, come down to the target."""
+    goal = np.log10(target_error)
+    if line.slope >= 0 or (report.floor and goal < line.y[-1]):
+        return
+    needed = max((goal - line.intercept) / line.slope, 0)
+    if needed > np.log10(MOST_SAMPLES):
+        return
+    report.samples_needed = int(np.ceil(10**needed))
+    if report.slope_ci:
+        grid = np.union1d(np.linspace(0, np.log10(MOST_SAMPLES), 241), [needed])
+        low, high = np.array([line.interval_at(x) for x in grid]).T
+        fewest = grid[(low > goal) & (grid < needed)].max(initial=0)
+        enough = grid[(high <= goal) & (grid >= needed)]
+        most = int(np.ceil(10 ** enough[0])) if len(enough) else None
+        report.samples_needed_ci = (int(10**fewest), most)
+
+
+def summary(report: Rate, blind: bool, asked: bool) -> str:
+    if report.slope is None:
+        sentences = ["A slope needs results at two sample sizes."]
+    else:
+        comparison = {
+            "steeper": ", steeper than the theory's −0.5",
+            "shallower": ", shallower than the theory's −0.5",
+            "indistinguishable": ", indistinguishable from the theory's −0.5",
+            None: "; more seeds would give it an interval",
+        }[report.versus_theory]
+        sentences = [f"The slope against {report.axis.upper()} is {report.slope:.2f}{comparison}."]
+    if report.floor:
+        sentences.append("The curve has flattened into a floor, so the line is not extrapolated.")
+    if blind:
+        sentences.append(
+            "The reference is a closed-form map, so its bias cannot be seen: the true error may "
+            "be much larger, and no number of samples is given."
+        )
+    elif asked and report.samples_needed is None:
+        sentences.append("The line does not show that more samples would reach the target error.")
+    if report.missing:
+        sentences.append(f"Missing: {len(report.missing)} of the runs failed or were cancelled.")
+    return " ".join(sentences)
