@@ -1,6 +1,6 @@
 """The service under load.
 
-    python -m benchmarks.service [study] [load] [queries] [scale]
+    python -m benchmarks.service [study] [transport] [load] [queries] [scale]
 
 It starts its own service on loopback. Run nothing else meanwhile.
 """
@@ -30,6 +30,7 @@ from tests.servers import Stack, until
 
 CLUSTERS = {"benchmark": "clusters", "dim": 2}
 TINY = {"problem": CLUSTERS, "sample_sizes": [20], "seeds": 1, "solver": {"steps": 4}}
+POINT = {"points": [[0.1] * 16]}
 NPY = {"Content-Type": "application/x-npy"}
 
 Rows = list[tuple[str, float | int | str]]
@@ -81,14 +82,18 @@ def study(stack: Stack) -> Rows:
     ]
 
 
-def load(stack: Stack) -> Rows:
-    start(stack, 2)
+def route_of_a_map(stack: Stack) -> str:
     spec = {"kind": "fit", "problem": CLUSTERS | {"dim": 16}, "solver": {"steps": 600}}
-    route = f"/maps/{stack.finish(stack.submit(spec))['map_id']}/transport"
+    return f"/maps/{stack.finish(stack.submit(spec))['map_id']}/transport"
+
+
+def transport(stack: Stack) -> Rows:
+    start(stack, 2)
+    route = route_of_a_map(stack)
     million = npy(np.random.default_rng(0).normal(size=(10**6, 16)))
 
-    def one(http: httpx.Client = stack.http) -> httpx.Response:
-        return http.post(route, json={"points": [[0.1] * 16]})
+    def one() -> httpx.Response:
+        return stack.post(route, json=POINT)
 
     def many() -> httpx.Response:
         return stack.post(route, content=million, headers=NPY)
@@ -105,16 +110,22 @@ def load(stack: Stack) -> Rows:
             f"{1e3 * np.median(beside):.0f}, {1e3 * max(beside):.0f}",
         )
     ]
+    return rows
+
+
+def load(stack: Stack) -> Rows:
+    start(stack, 2)
+    route = route_of_a_map(stack)
 
     def client(_: int) -> list[int]:
         with httpx.Client(base_url=stack.url, timeout=60) as http:
-            return [one(http).status_code for _ in range(100)]
+            return [http.post(route, json=POINT).status_code for _ in range(100)]
 
     ids = [stack.submit(TINY | {"seed": seed}) for seed in range(200)]
     with ThreadPoolExecutor(32) as pool:
         statuses = Counter(code for codes in pool.map(client, range(32)) for code in codes)
     finished = sum(len(stack.runs(stack.finish(id_)["id"])) for id_ in ids)
-    rows += [("32 clients during 200 experiments: statuses", json.dumps(statuses))]
+    rows: Rows = [("32 clients during 200 experiments: statuses", json.dumps(statuses))]
     rows += [("Experiments that succeeded", finished)]
 
     long = stack.submit({"problem": CLUSTERS, "sample_sizes": [100], "seeds": 500})
@@ -183,7 +194,7 @@ def scale(stack: Stack) -> Rows:
 
 def main() -> None:
     settings = {"benchmark_dir": WEIGHTS} if WEIGHTS else {}
-    parts = {part.__name__: part for part in (study, load, queries, scale)}
+    parts = {part.__name__: part for part in (study, transport, load, queries, scale)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, Stack(Path(folder), **settings) as stack:
             print_table([name.capitalize(), "Measured"], parts[name](stack))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from threadpoolctl import threadpool_limits
 
 from semidual.core.arrays import Array, blocks
 from semidual.core.errors import InvalidInput, warn_outside
@@ -80,8 +81,9 @@ class Map:
 
         moved = np.empty(points.shape)
         parts = blocks(points), blocks(moved)
-        if len(parts[0]) > 1:  # The networks are too small for torch's own threads to help.
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        if len(parts[0]) > 1:  # A thread for each block is twice as fast as the libraries' own.
+            threads = min(os.cpu_count() or 1, MOST_THREADS)
+            with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
                 list(pool.map(move_block, *parts))
         else:
             move_block(points, moved)

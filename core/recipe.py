@@ -64,7 +64,7 @@ class Recipe:
             potential, free = (width, width, max(dim, 32)), (512, 1024, 2048, 1024, 512)
             batch_size = int(min(1024, n, m))
         else:
-            wide = thorough or (rows > 30_000 and dim > 4)
+            wide = thorough or (rows > 30_000 and dim > 4 and not fresh)
             potential, free = (64 if wide else 32,) * 3, (128 if wide or dim > 16 else 64,) * 3
             batch_size = 512 if thorough else 256
         budget = 10_000 if fresh else min(rows, 50_000)
