@@ -18,6 +18,8 @@ CELLS = [
     Cell("heavy_tails", 4, 6000),
     Cell("skewed", 8, 6000, reverse=True),
     Cell("box", 16, 6000),
+    Cell("skewed", 3, 6000),
+    Cell("heavy_tails", 10, 6000, reverse=True),
 ]
 
 

@@ -20,7 +20,6 @@ from semidual.core.studies.rate_report import (
     Slope,
 )
 
-ITERATIONS = 3  # Of the estimate of the reference's error. More would drift on a flat curve.
 SHALLOWEST = -0.3  # The reference's error is not extrapolated along a flatter line than this.
 
 
@@ -140,24 +139,18 @@ def _slope(line: Line | None) -> Slope:
 
 
 def _reference_error(points: list[Point], reference: Reference) -> float:
-    """A distance to the reference misses about the reference's own error.
+    """What the distances to the reference miss: the line's value at the reference's size.
 
-    That error is read off the line at the reference's size, which moves the line, and so on.
+    Refitting with it added would overshoot, since the runs share only part of that error.
     """
     axis, swept = _main_sweep(points)
-    if len(swept) < 2:
+    if (line := _line(swept, axis)) is None:
         return 0
-    sizes, offset = [getattr(point, axis) for point in swept], 0.0
-    if len({point.n for point in swept}) == len({point.m for point in swept}):
-        # Both sizes grow, and the scarcer sample decides how good the reference is.
-        size = sizes[-1] * (1 / swept[-1].n + 1 / swept[-1].m) / (1 / reference.n + 1 / reference.m)
-    else:
-        size = getattr(reference, axis)
-    for _ in range(ITERATIONS):
-        line = Line.through(sizes, [[point.error + offset] for point in swept])
-        reach = np.log10(size) - line.x.mean()
-        offset = float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
-    return offset
+    size, last = getattr(reference, axis), swept[-1]
+    if swept[0].n != last.n and swept[0].m != last.m:  # The scarcer sample then counts for more.
+        size = last.n * (1 / last.n + 1 / last.m) / (1 / reference.n + 1 / reference.m)
+    reach = np.log10(size) - line.x.mean()
+    return float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
 
 
 def _complexities(runs: Sequence[Measured]) -> dict[str, Complexity] | None:

@@ -65,11 +65,11 @@ def test_samples_needed_is_where_the_line_meets_the_target():
     assert 20_000 < low < 40_000 < high < 80_000
 
 
-def test_the_references_own_error_is_added_back():
+def test_the_line_at_the_references_size_is_added_to_every_distance():
     reference = Reference(map_id="r", estimator="neural", n=40_000, m=40_000)
-    found = report(lambda n, _: n**-0.7 - 40_000**-0.7, reference=reference)
-    assert found.slope == pytest.approx(-0.7, abs=0.02)
-    assert found.reference.error == pytest.approx(40_000**-0.7, rel=0.15)
+    found = report(lambda n, _: n**-0.7, noise=0, reference=reference)
+    assert found.reference.error == pytest.approx(40_000**-0.7)
+    assert [p.error for p in found.points] == pytest.approx([n**-0.7 + 40_000**-0.7 for n in SIZES])
 
 
 def test_a_closed_form_reference_gives_a_warning_and_no_number():
