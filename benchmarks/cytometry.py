@@ -4,6 +4,7 @@ The folder holds `flow` (the HIPC T-cell panel, as in CytOpT) and `mass` (Shaham
 """
 
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -73,4 +74,5 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", ".*far outside")
     main(Path(sys.argv[1]))

@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 import uvicorn
 from sqlalchemy.exc import OperationalError
+from threadpoolctl import threadpool_limits
 
 from semidual.api.app import create_app
 from semidual.api.dispatcher import Dispatcher
@@ -48,6 +49,7 @@ def serve(settings: Settings, host: str, port: int, workers: int | None) -> None
     threads = settings.threads or min(max(cores // max(workers, 1), 1), MOST_THREADS)
     crew = Crew(settings, [f"cuda:{i % gpus}" if gpus else "cpu" for i in range(workers)], threads)
     torch.set_num_threads(1)  # Requests run side by side instead.
+    threadpool_limits(1, "blas")
     server = uvicorn.Server(
         uvicorn.Config(
             create_app(settings, database, dispatcher),

@@ -14,8 +14,11 @@ pytestmark = pytest.mark.slow
 def test_schemathesis_finds_no_server_error(own_stack):
     stack = own_stack.serve()
     stack.finish(stack.submit(STUDY | {"seeds": 1}))
+    stack.stop()
+    stack.serve(workers=0)  # Training whatever was generated would only slow the answers.
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{stack.url}/openapi.json"]
     options = ["--checks", "not_a_server_error", "--max-examples", "25", "--seed", "1"]
+    options += ["--request-timeout", "120"]
     # An event stream stays open for as long as its experiment runs.
     options += ["--exclude-path-regex", "/events$", "--phases", "examples,coverage,fuzzing"]
     result = subprocess.run(command + options, cwd=stack.folder, capture_output=True, text=True)
