@@ -50,7 +50,7 @@ export function drawRate(element, rate) {
     marker: { color: colour("moved"), size: 7, opacity: 0.65 },
   });
   const xaxis = axis(rate.axis === "n" ? "Source samples, N" : "Target samples, M", { type: "log", tickvals: points.map(size) });
-  return draw(element, traces, { xaxis, yaxis: axis("Mean squared error", { type: "log", exponentformat: "power", minorloglabels: "complete" }) });
+  return draw(element, traces, { xaxis, yaxis: axis("Mean squared error", { type: "log", tickformat: "~g", minorloglabels: "complete" }) });
 }
 
 export function drawGrid(element, cells) {

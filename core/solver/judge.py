@@ -54,16 +54,13 @@ class Score:
         return self.held_out.excess_over(earlier.held_out) < -2
 
     def beats(self, affine: "Score", mismatch: float) -> bool:
-        """Strong evidence need only not be contradicted by the distance.
-
-        Modest evidence arises by chance from few rows. So the distance must agree, and the less
-        `mismatch` the closed-form map leaves, the more evidence it takes.
+        """A clear gain, or a clear `mismatch` left by the closed form, need only not be
+        contradicted. A modest gain arises by chance from few rows, so everything must agree.
         """
         evidence = -self.held_out.excess_over(affine.held_out)
-        if evidence > 4:
+        if evidence > 4 or (mismatch > 2 and evidence > -1):
             return self.distance < 1.5 * affine.distance
-        enough = (mismatch > 0.8 and evidence > 1) or (mismatch > 2 and evidence > -1)
-        return enough and self.distance < affine.distance
+        return evidence > 1 and mismatch > 0.8 and self.distance < affine.distance
 
     def summary(self, affine: "Score") -> dict[str, float]:
         """Relative to the closed-form map, so below zero and below one are better."""
