@@ -7,6 +7,7 @@ from scipy import stats
 import semidual
 from semidual.core.errors import InvalidInput
 from semidual.core.problems.pairs import clusters
+from semidual.core.studies.fitting import Split
 from tests.maths import column_uvp, uvp
 
 
@@ -82,10 +83,13 @@ def test_uint8_pixels_do_not_wrap(rng):
 def test_one_dimension_is_as_close_to_the_quantile_map_as_the_samples_quantiles_are(rng):
     levels, ours, theirs = np.linspace(0.005, 0.995, 500), 0, 0
     points, truth = stats.norm.ppf(levels), stats.expon.ppf(levels)
-    for _ in range(4):  # On one draw, the rows held out for the report decide the comparison.
+    for _ in range(4):
         x, y = rng.normal(size=400), rng.exponential(size=400)
         ours += np.mean((semidual.fit(x, y)(points) - truth) ** 2)
-        theirs += np.mean((np.interp(points, np.sort(x), np.sort(y)) - truth) ** 2)
+        # The quantiles get the same rows: those that are not set aside for the quality report.
+        split = Split.of_tables(x[:, None], y[:, None], None, "euclidean", seed=0)
+        quantiles = (np.sort(cloud[:, 0]) for cloud in split.training)
+        theirs += np.mean((np.interp(points, *quantiles) - truth) ** 2)
     assert ours < 1.2 * theirs
 
 
