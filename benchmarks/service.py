@@ -96,7 +96,8 @@ def transport(stack: Stack) -> Rows:
         return stack.post(route, json=POINT)
 
     def many() -> httpx.Response:
-        return stack.post(route, content=million, headers=NPY)
+        # As a file, since httpx copies the rest of a bytes body after every partial send.
+        return stack.post(route, content=io.BytesIO(million), headers=NPY)
 
     rows: Rows = [("One point, D = 16 (ms)", 1000 * timed(one, 500))]
     before = peak_megabytes(stack.api.pid)

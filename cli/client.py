@@ -69,7 +69,7 @@ class Client:
             from semidual.core.tables import formats, frames
 
             body, query = formats.pack(frames.as_table(data)), _query({**options, "header": False})
-            response = self._request("POST", "/datasets", content=body, params=query)
+            response = self._request("POST", "/datasets", content=io.BytesIO(body), params=query)
         return dict(response.json())
 
     def submit(self, spec: Json) -> Json:
@@ -156,7 +156,7 @@ class Client:
         response = self._request(
             "POST",
             f"/maps/{map_id}/transport",
-            content=formats.pack(Table(features.points)),
+            content=io.BytesIO(formats.pack(Table(features.points))),  # Sent without copies.
             params={"direction": direction, "t": t},
         )
         warn_outside(int(response.headers["X-Points-Outside"]))

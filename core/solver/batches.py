@@ -27,7 +27,7 @@ class Rows:
     def __init__(self, codes: Tensor, recipe: Recipe) -> None:
         self.codes = stratified(codes) if recipe.stratify else codes
         size = min(recipe.smoothing / math.sqrt(len(codes)), 0.5)
-        spread = (codes - codes.mean(dim=0)).square().mean(dim=0).sqrt()
+        spread = (codes - codes.mean(dim=0)).square_().mean(dim=0).sqrt()
         self.keep, self.noise = math.sqrt(1 - size**2), size * spread
 
     def batch(self, index: int, size: int, rng: torch.Generator) -> Tensor:

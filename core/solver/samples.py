@@ -82,9 +82,10 @@ class Samples:
         order = np.concatenate([held_out, self.rng.permutation(training)])
         parts = np.array_split(order, math.ceil(len(order) / 8192))
         codes = torch.cat([encode(points[rows]) for rows in parts])
-        checks = codes[: len(held_out)], codes[:MOST_HELD_OUT]
+        checks = codes[: len(held_out)].clone(), codes[:MOST_HELD_OUT].clone()  # Frees the rest.
         if callable(given):
             fresh = Fresh(given, encode, int(self.rng.integers(2**63)), recipe)
             return Cloud(fresh, fresh, *checks)
-        mixed = codes[torch.from_numpy(self.rng.permutation(len(codes))).to(self.device)]
-        return Cloud(Rows(codes[len(held_out) :], recipe), Rows(mixed, recipe), *checks)
+        rows = Rows(codes[len(held_out) :], recipe)
+        codes = codes[torch.from_numpy(self.rng.permutation(len(codes))).to(self.device)]
+        return Cloud(rows, Rows(codes, recipe), *checks)
