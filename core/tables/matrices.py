@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+import polars as pl
 import pydantic_core
 from numpy.lib import format as npy
 
@@ -82,12 +83,24 @@ def read_json(data: bytes, limits: Limits) -> Table:
         array = np.array(rows, dtype=np.float64)
     except OverflowError as error:
         raise InvalidInput("`points` holds an integer too large to compute with.") from error
-    return from_array(array.reshape(-1) if flat else array, names)
+    table = from_array(array.reshape(-1) if flat else array, names)
+    return _with_long_integers(table, rows) if names else table
 
 
 def write_json(points: Array, **extra: Any) -> bytes:
     document = {"points": np.ascontiguousarray(points), **extra}
     return orjson.dumps(document, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _with_long_integers(table: Table, rows: list[list[Any]]) -> Table:
+    """A double holds integers up to 2⁵³, so a column of longer ones, such as ids, is kept apart."""
+    long = np.flatnonzero((np.abs(table.cells) >= 2**53).any(axis=0))
+    exact = [
+        pl.Series(table.frame.columns[j], [str(row[j]) for row in rows])
+        for j in long
+        if all(type(row[j]) is int for row in rows)
+    ]
+    return Table(table.frame.with_columns(exact), table.names) if exact else table
 
 
 def _number(cell: Any, row: int, column: int) -> float:

@@ -17,6 +17,7 @@ from semidual.core.tables.table import Dialect, Options, Table
 
 SPARE_COLUMNS = 4
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+GROUPED = r"[+-]?\d{1,3}( \d{3})+(\.\d+)?"
 # A spreadsheet would run these when it opens the file.
 FORMULA = r"^(\s*([=@]|[+\-].*[(|!]))"
 
@@ -29,6 +30,8 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
         text = text.replace("\r", "\n")
     sample = [line for line in text[: 2**22].split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS] if line.strip()]
     separator, rows = _split(sample)
+    if separator == " " and text.startswith("# "):  # As numpy.savetxt writes a header.
+        text, rows[0] = text[2:], rows[0][1:]
     _refuse_ambiguous(sample, rows)
     width = max(map(len, rows), default=1)
     limits.check_shape(text.count("\n") - 1, width)
@@ -82,11 +85,11 @@ def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
     try:
         splits = {
             s: list(csv.reader(map(str.rstrip, lines, "\r" * len(lines)), delimiter=s))
-            for s in "\t;|,"
+            for s in "\t;|, "
         }
     except csv.Error as error:
         raise InvalidInput(f"The file is not readable as CSV: {error}.") from error
-    commas = {len(row) for row in splits[","]}
+    commas, spaced = {len(row) for row in splits[","]}, splits.pop(" ")
     for separator, rows in splits.items():
         split = [row for row in rows[len(rows) // 2 :] if len(row) > 1]
         if 4 * len(split) > len(rows) and _has_number(
@@ -95,7 +98,15 @@ def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
             outvoted = len(commas) == 1 and commas != {1} and len({len(row) for row in rows}) > 1
             if not outvoted:
                 return separator, rows
-    return ",", splits[","]
+    return (" ", spaced) if _is_spaced(spaced[len(spaced) // 2 :]) else (",", splits[","])
+
+
+def _is_spaced(rows: list[list[str]]) -> bool:
+    """Single spaces between numbers, as NumPy and R write them, and not as in 1 250 000."""
+    if not rows or not all(map(all, rows)) or len({len(row) for row in rows}) > 1:
+        return False
+    grouped = all(re.fullmatch(GROUPED, " ".join(row)) for row in rows)
+    return not grouped and numbers.is_number(pl.Series(rows[-1], dtype=pl.String)).sum() > 1
 
 
 def _has_number(cells: list[str]) -> bool:
@@ -119,7 +130,10 @@ def _refuse_ambiguous(lines: list[str], rows: list[list[str]]) -> None:
             "columns. Use decimal points, or give the header one name for each column."
         )
     if all(len(row) == 1 and re.search(r"\d +[-\d]", row[0]) for row in rows[1:]):
-        raise InvalidInput("The numbers are separated by spaces. Use commas, semicolons or tabs.")
+        raise InvalidInput(
+            "The numbers may be separated by spaces, or padded or grouped with them. "
+            "Use commas, semicolons or tabs."
+        )
 
 
 def _bad_quote(text: str) -> str:

@@ -36,6 +36,17 @@ def test_csv_keeps_its_dialect_and_an_unnamed_index():
     assert shifted(";x;y\nä;1,5;2\n".encode("utf-16")).decode() == "\ufeff;x;y\nä;11,5;102,0\n"
 
 
+def test_single_spaces_stay_the_separator():
+    assert shifted(b'note x y\n"a b" 1.5 2\n') == b'note x y\n"a b" 11.5 102.0\n'
+
+
+def test_long_ids_in_json_keep_their_digits():
+    sent = {"columns": ["id", "x", "y"], "points": [[2**60 + 1, 1, 2], [7, 3, 4]]}
+    answer = json.loads(shifted(json.dumps(sent).encode()))
+    assert answer["other_columns"] == {"id": [str(2**60 + 1), "7"]}
+    assert answer["points"] == [[11, 102], [13, 104]]
+
+
 def test_text_stays_text_in_a_workbook():
     sheet = openpyxl.load_workbook(io.BytesIO(shifted(CSV, Format.XLSX))).active
     assert [(cell.value, cell.data_type) for cell in sheet[3]] == [
