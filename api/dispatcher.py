@@ -58,11 +58,7 @@ class Dispatcher:
         settings, expired = self.settings, list[Any]()
         with self.database.write() as session:
             session.connection()
-            # While the database could not be reached, no heartbeat could arrive either.
-            if (now := time.monotonic()) > self._swept + GRACE_SECONDS:
-                self._reachable_since = now
-            self._swept = now
-            if now > self._reachable_since + GRACE_SECONDS:
+            if self._heartbeats_had_time():
                 expired += queue.expire_leases(
                     session, settings.lease_seconds, settings.max_attempts
                 )
@@ -70,6 +66,13 @@ class Dispatcher:
             log.warning(
                 "A lease expired.", extra={"run_id": run_id, "experiment_id": experiment_id}
             )
+
+    def _heartbeats_had_time(self) -> bool:
+        """Called on reaching the database. While it was away, no heartbeat could arrive either."""
+        if (now := time.monotonic()) > self._swept + GRACE_SECONDS:
+            self._reachable_since = now
+        self._swept = now
+        return now > self._reachable_since + GRACE_SECONDS
 
     def _maintain(self) -> None:
         if not self.broker_is_up or time.monotonic() > self._maintained + MAINTENANCE_SECONDS:

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import torch
 import uvicorn
@@ -19,6 +18,7 @@ from semidual.api.dispatcher import Dispatcher
 from semidual.api.guard import is_loopback
 from semidual.core.errors import InvalidInput, Unavailable
 from semidual.core.settings import Settings
+from semidual.core.solver.devices import usable_cores
 from semidual.core.store.database import Database
 from semidual.core.store.migrate import migrate
 
@@ -124,16 +124,6 @@ class Crew:
                         "A worker ended with status %d, and is replaced.", process.returncode
                     )
                     self.processes[index] = self._start(self.devices[index])
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    try:
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-    except (OSError, ValueError):  # There is no such file, or the quota is "max".
-        return cores
-    return max(min(cores, quota // period), 1)
 
 
 def _listen(host: str, port: int) -> socket.socket:

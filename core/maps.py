@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from semidual.core.arrays import Array, blocks
 from semidual.core.errors import InvalidInput, warn_outside
 from semidual.core.reports import MapInfo, Quality
-from semidual.core.solver.devices import one_thread
+from semidual.core.solver.devices import one_thread, usable_cores
 from semidual.core.solver.transport import Direction, Transport
 from semidual.core.tables import frames
 from semidual.core.tables.features import Features, for_map
@@ -82,7 +82,7 @@ class Map:
         moved = np.empty(points.shape)
         parts = blocks(points), blocks(moved)
         if len(parts[0]) > 1:  # A thread for each block is twice as fast as the libraries' own.
-            threads = min(os.cpu_count() or 1, MOST_THREADS)
+            threads = min(usable_cores(), MOST_THREADS)
             with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
                 list(pool.map(move_block, *parts))
         else:

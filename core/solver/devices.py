@@ -1,7 +1,10 @@
-"""Where to train."""
+"""Where to compute, and on how many threads."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 
@@ -14,6 +17,16 @@ def choose_device(name: str) -> torch.device:
     if name not in known:
         raise InvalidInput(f"There is no device {name!r} here. Choose from {', '.join(known)}.")
     return torch.device(("cuda" if gpus else "cpu") if name == "auto" else name)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):  # There is no such file, or the quota is "max".
+        return cores
+    return max(min(cores, quota // period), 1)
 
 
 @contextmanager
