@@ -37,6 +37,7 @@ class Recipe:
     potential_lr: float = 0
     map_lr: float = 0
     weight_decay: float | None = None
+    sparsity: float | None = None
     anneal: bool = True
     steps: int = 0
     effort: float = 1
@@ -53,7 +54,7 @@ class Recipe:
         """Fill in the sizes for n and m rows, which are infinite for fresh samples.
 
         Nothing else about the problem is looked at. More rows for each axis can pay for sharper
-        units and less weight decay.
+        units and lighter penalties.
         """
         fresh = not math.isfinite(n + m)
         rows = FRESH_ROWS if fresh else 2 / (1 / n + 1 / m)
@@ -68,9 +69,10 @@ class Recipe:
             potential, free = (64 if wide else 32,) * 3, (128 if wide or dim > 16 else 64,) * 3
             batch_size = 512 if thorough else 256
         budget = 10_000 if fresh else min(rows, 50_000)
-        steps = self.effort * 15.5 * budget**0.6 * min(1, math.sqrt(64 / dim))
+        steps = self.effort * 14 * budget**0.6 * min(1, math.sqrt(64 / dim))
         rate = (0.007 if thorough or rows > 30_000 else 0.014) * min(1, math.sqrt(16 / dim))
         decay = min(0.4 / plenty**0.6, 1.5)
+        sparsity = 0 if fresh else min(6 * math.sqrt((dim - 1) / rows), 1.5)
         return replace(
             self,
             potential_widths=self.potential_widths or potential,
@@ -79,6 +81,7 @@ class Recipe:
             potential_lr=self.potential_lr or rate,
             map_lr=self.map_lr or min(1.4 * rate, 0.015),
             weight_decay=decay if self.weight_decay is None else self.weight_decay,
+            sparsity=sparsity if self.sparsity is None else self.sparsity,
             steps=self.steps or math.ceil(steps),
             batch_size=self.batch_size or batch_size,
         )
@@ -86,7 +89,7 @@ class Recipe:
 
 PRESETS: dict[Preset, Recipe] = {
     "default": Recipe(),
-    "accurate": Recipe(effort=4),
+    "accurate": Recipe(effort=6),
     "paper": Recipe(
         networks="paper",
         beta=1e-4,
@@ -99,6 +102,7 @@ PRESETS: dict[Preset, Recipe] = {
         inner_steps=10,
         correction=False,
         weight_decay=0,
+        sparsity=0,
         stratify=False,
         smoothing=0,
         balance=False,

@@ -13,8 +13,16 @@ from semidual.core.recipe import Recipe
 
 Sampler = Callable[[int, np.random.Generator], Array]
 FRESH_BLOCK = 16_384
+MOST_BLUR = 0.8
 LEVELS = 9
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+def blurred(points: Tensor, rng: torch.Generator) -> Tensor:
+    """Points around these, some close and some far, with the same variance."""
+    size = MOST_BLUR * torch.rand(len(points), 1, generator=rng, device=points.device)
+    noise = torch.randn(points.shape, generator=rng, device=points.device)
+    return points * (1 - size**2).sqrt() + noise * size * points.square().mean(dim=0).sqrt()
 
 
 class Rows:

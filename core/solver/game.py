@@ -16,14 +16,17 @@ from semidual.core.solver.conjugate import value_and_gradient
 from semidual.core.solver.networks import Players
 from semidual.core.solver.optimizer import Optimizer
 
+PRUNE_EVERY = 4
+
 
 class Game:
     """One step at a time, with nothing in it that waits for the device."""
 
     def __init__(self, players: Players, recipe: Recipe) -> None:
         self.recipe, self.potential, self.map = recipe, players.potential, players.map
-        self.minimiser = _optimizer(self.potential, recipe, momentum=0.7)
-        self.maximiser = _optimizer(self.map, recipe, momentum=0.5)
+        # Of the potential, only the squared terms decay, since they are the first to overfit.
+        self.minimiser = _optimizer(self.potential, recipe, 0.7, recipe.weight_decay or 0, "roots")
+        self.maximiser = _optimizer(self.map, recipe, 0.5, (recipe.sparsity or 0) / 2)
 
     def step(self, draw_x: Callable[[], Tensor], y: Tensor, pace: float) -> Tensor:
         """Move φ once and T `inner_steps` times, at `pace` times their learning rates."""
@@ -32,13 +35,24 @@ class Game:
 
         at_reply, at_y = self.potential(torch.cat([reply, y])).split([len(x), len(y)])
         objective: Tensor = (vecdot(x, reply) - at_reply).mean() + at_y.mean()
-        gradients = torch.autograd.grad(objective, self.minimiser.weights)
-        self.minimiser.step(gradients, pace * self.recipe.potential_lr)
+        rate = pace * self.recipe.potential_lr
+        self.minimiser.step(torch.autograd.grad(objective, self.minimiser.weights), rate)
         self.potential.project()
+        if self.recipe.sparsity and self.minimiser.steps % PRUNE_EVERY == 0:
+            self.potential.prune(PRUNE_EVERY * rate * self.recipe.sparsity)
 
         for _ in range(self.recipe.inner_steps - shared):
             self._improve_map(draw_x(), pace)
         return objective.detach()
+
+    def rehearse(self, y: Tensor, pace: float) -> None:
+        """Move T alone, on an inner problem whose answer is known: y is the best reply to ∇φ(y).
+
+        Any y will do, so T can be shown far more points than the samples have.
+        """
+        miss = self.map(value_and_gradient(self.potential, y)[1]) - y
+        gradients = torch.autograd.grad(vecdot(miss, miss).mean() / 2, self.maximiser.weights)
+        self.maximiser.step(gradients, pace * self.recipe.map_lr / 2)
 
     def _improve_map(self, x: Tensor, pace: float, correct: bool = False) -> Tensor:
         """Ascend mean [⟨x, T(x)⟩ − φ(T(x))], and return T's reply to x.
@@ -51,7 +65,7 @@ class Game:
         reply = output.detach()
         value, gradient = value_and_gradient(self.potential, reply)
         residual = x - gradient
-        gradients = torch.autograd.grad(output, self.maximiser.weights, residual / -len(x))
+        gradients = torch.autograd.grad(-vecdot(output, residual).mean(), self.maximiser.weights)
         if correct:
             with torch.no_grad():
                 newton = self.map(x + residual)
@@ -61,13 +75,12 @@ class Game:
         return reply
 
 
-def _optimizer(player: nn.Module, recipe: Recipe, momentum: float) -> Optimizer:
-    """SOAP gets little momentum, which keeps the two players from circling each other.
-
-    Only the potential's squared terms decay, since they are the first to overfit.
-    """
+def _optimizer(
+    player: nn.Module, recipe: Recipe, momentum: float, decay: float, decaying: str = ""
+) -> Optimizer:
+    """SOAP gets little momentum, which keeps the two players from circling each other."""
     weights = dict(player.named_parameters())
-    decays = [(recipe.weight_decay or 0) * name.startswith("roots") for name in weights]
+    decays = [decay * name.startswith(decaying) for name in weights]
     soap = recipe.optimizer == "soap"
     betas = (momentum, 0.99) if soap else (0.9, 0.999)
     return Optimizer(list(weights.values()), decays, betas, soap)

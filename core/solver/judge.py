@@ -24,34 +24,31 @@ class Score:
     """The semi-dual value ranks potentials finely, but can miss a map that scatters new points.
 
     The distance from the moved rows to the target is coarse, but does not miss that. It and the
-    inner gap are relative to the variance of the clouds.
+    inner gap are relative to the variance of the clouds. The round trip, |T(∇φ(y)) − y|², is the
+    error that the free network adds to the potential's.
     """
 
     held_out: SemiDual
-    probe: SemiDual
     distance: float
     inner_gap: float
+    round_trip: float
 
     def exploded(self) -> bool:
         """Useless by any standard, however short the training or small the networks."""
-        return not (math.isfinite(self.probe.value + self.inner_gap) and self.distance < 100)
+        return not (math.isfinite(self.held_out.value + self.inner_gap) and self.distance < 100)
 
-    def broke_from(self, before: "Score", trained_on_probe: bool) -> bool:
+    def broke_from(self, before: "Score", trained_on_held_out: bool) -> bool:
         """The free network lost the potential, or the game went backwards in a way that
         overfitting does not explain."""
-        backwards = self.probe.excess_over(before.probe) > 3
+        backwards = self.held_out.excess_over(before.held_out) > 3
         scattered = self.distance > 3 * before.distance
-        return self.inner_gap > 0.1 or (backwards and (trained_on_probe or scattered))
+        return self.inner_gap > 0.1 or (backwards and (trained_on_held_out or scattered))
 
     def overfits(self, earlier: "Score", affine: "Score") -> bool:
-        """Significantly worse than an earlier round, or probably so and by a wide margin."""
-        loss = self.held_out.value - earlier.held_out.value
-        wide = loss > 0.2 * (affine.held_out.value - earlier.held_out.value)
-        worse = self.held_out.excess_over(earlier.held_out) > (0.5 if wide else 2.5)
+        """Clearly worse than an earlier round. A doubtful loss is no reason to stop, as the last
+        round has more rows and usually makes up for it."""
+        worse = self.held_out.excess_over(earlier.held_out) > 2.5
         return worse or self.distance > 2 * max(earlier.distance, affine.distance)
-
-    def improves_on(self, earlier: "Score") -> bool:
-        return self.held_out.excess_over(earlier.held_out) < -2
 
     def beats(self, affine: "Score", mismatch: float) -> bool:
         """A clear gain, or a clear `mismatch` left by the closed form, need only not be
@@ -60,7 +57,7 @@ class Score:
         evidence = -self.held_out.excess_over(affine.held_out)
         if evidence > 4 or (mismatch > 2 and evidence > -1):
             return self.distance < 1.5 * affine.distance
-        return evidence > 1 and mismatch > 0.8 and self.distance < affine.distance
+        return evidence > (1 if mismatch > 0.8 else 2) and self.distance < affine.distance
 
     def summary(self, affine: "Score") -> dict[str, float]:
         """Relative to the closed-form map, so below zero and below one are better."""
@@ -68,6 +65,7 @@ class Score:
             "semi_dual": self.held_out.value - affine.held_out.value,
             "distance": self.distance / (affine.distance or 1),
             "inner_gap": self.inner_gap,
+            "round_trip": self.round_trip,
         }
 
 
@@ -77,7 +75,7 @@ def judge(players: Players | None, potential_on: Side, clouds: Mapping[Side, Clo
     source, target = clouds["source"], clouds["target"]
     if players is None:
         values = [vecdot(cloud.probe, cloud.probe) / 2 for cloud in (source, target)]
-        moved, inner_gap = source.held_out, 0.0
+        moved, inner_gap, round_trip = source.held_out, 0.0, 0.0
     else:
         y, x = (source.probe, target.probe)[:: 1 if potential_on == "source" else -1]
         reply = players.map(x)
@@ -85,11 +83,16 @@ def judge(players: Players | None, potential_on: Side, clouds: Mapping[Side, Clo
         inner_gap = (best - vecdot(x, reply) + players.potential(reply)).mean().item()
         values = [players.potential(y), best][:: 1 if potential_on == "source" else -1]
         moved = move(players, source.held_out, potential_on == "source")
-    probe = SemiDual(*map(_array, values))
-    held_out = SemiDual(probe.source[: len(source.held_out)], probe.target[: len(target.held_out)])
+        start = clouds[potential_on].held_out
+        back = players.map(move(players, start, carries_potential=True))
+        round_trip = (back - start).square().sum(dim=1).mean().item()
+    held_out = SemiDual(
+        _array(values[0][: len(source.held_out)]), _array(values[1][: len(target.held_out)])
+    )
     distance = sliced_w2_squared(_array(moved), _array(target.probe))
     variance = max(1, *(cloud.probe.square().mean().item() for cloud in (source, target)))
-    return Score(held_out, probe, distance / variance, inner_gap / variance / moved.shape[1])
+    inner_gap /= variance * moved.shape[1]
+    return Score(held_out, distance / variance, inner_gap, round_trip)
 
 
 def mismatch(clouds: Mapping[Side, Cloud]) -> float:

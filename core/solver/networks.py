@@ -28,6 +28,9 @@ class Potential(nn.Module):
     def project(self) -> None:
         """Restore convexity after an optimiser's step, where the step can break it."""
 
+    def prune(self, amount: float) -> None:
+        """Pull each unit towards zero, where the network has units that can be spared."""
+
 
 class MaxoutPotential(Potential):
     """An input-convex network whose units are smooth maxima of two convex functions.
@@ -51,7 +54,7 @@ class MaxoutPotential(Potential):
         self.linear = nn.ParameterList(
             _normal(dim + 1, size, math.sqrt(self.sharpness / 4) * unit, rng) for size in outputs
         )
-        self.roots = nn.ParameterList(_normal(dim + 1, size, 0.3 * unit, rng) for size in widths)
+        self.roots = nn.ParameterList(_normal(dim + 1, size, 0.2 * unit, rng) for size in widths)
         self.mixing = nn.ParameterList(
             _normal(a, 2 * b, 0.3 / self.gain, rng) for a, b in pairwise(widths)
         )
@@ -69,6 +72,16 @@ class MaxoutPotential(Potential):
             z = b + softplus(torch.addcmul(a - b, q := y @ root, q), self.sharpness)
         readout = softplus(self.readout[:, 0], self.gain) * (height * self.gain / len(self.readout))
         return torch.addmv(vecdot(q := y @ self.quadratic, q), z, readout, beta=0.5)
+
+    @torch.no_grad()
+    def prune(self, amount: float) -> None:
+        """The proximal step of amount × Σ log(1 + |w|), over each unit's weights w on y.
+
+        A unit that fits only sampling noise goes to zero, and a long, sharp one is hardly biased.
+        """
+        for matrix in (*self.linear, *self.roots):
+            lengths = matrix[:-1].square().sum(dim=0).sqrt_()
+            matrix[:-1].mul_((1 - amount / lengths.addcmul_(lengths, lengths)).clamp_(min=0.1))
 
 
 class SkipMap(nn.Module):

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from semidual.core.recipe import Recipe, Side
-from semidual.core.solver.batches import Fresh, Rows
+from semidual.core.solver.batches import Fresh, Rows, blurred
 from semidual.core.solver.game import Game
 from semidual.core.solver.networks import Players
 
@@ -34,6 +34,7 @@ class Rounds:
     """
 
     seed: int
+    plan: str
     planned_steps: int
     monitor: Monitor | None = None
     journal: dict[str, Tensor] = field(default_factory=dict)
@@ -42,13 +43,23 @@ class Rounds:
     curve: list[dict[str, float | str]] = field(default_factory=list)
 
     def resume(self, checkpoint: bytes) -> None:
-        self.journal = safetensors.torch.load(checkpoint)
-        self.curve = json.loads(self.journal.pop("curve").numpy().tobytes())
+        """A checkpoint of another `plan`, as after an upgrade, is of no use: the run restarts."""
+        journal = safetensors.torch.load(checkpoint)
+        if (curve := journal.pop(f"curve of {self.plan}", None)) is not None:
+            self.journal, self.curve = journal, json.loads(curve.numpy().tobytes())
 
     def play(
-        self, start: Players, recipe: Recipe, clouds: Mapping[Side, Rows | Fresh], steps: int
+        self,
+        start: Players,
+        recipe: Recipe,
+        clouds: Mapping[Side, Rows | Fresh],
+        steps: int,
+        rehearsal: bool = False,
     ) -> Players:
-        """A copy of `start`, trained for `steps` steps or until its objective is not finite."""
+        """A copy of `start`, trained for `steps` steps or until its objective is not finite.
+
+        In a `rehearsal`, only the free network learns.
+        """
         players, name = deepcopy(start).requires_grad_(), f"{self.played}/"
         game = Game(players, recipe)
         first = self._recall(name, players, game, steps)
@@ -64,8 +75,11 @@ class Rounds:
                 checkpoint = partial(self._checkpoint, name, players, game, step)
                 self.monitor(min(clock / self.planned_steps, 1), checkpoint)
             rng.manual_seed(hash((self.seed, clock)) % 2**32)
-            batches = (x.batch(index, size, rng) for index in count(clock * draws))
             pace = min((step + 1) / WARM_UP, 1, (1 - step / steps) / 0.7) if recipe.anneal else 1
+            if rehearsal:
+                game.rehearse(blurred(y.batch(clock, size, rng), rng), pace)
+                continue
+            batches = (x.batch(index, size, rng) for index in count(clock * draws))
             objective = game.step(batches.__next__, y.batch(clock, size, rng), pace)
             if clock % math.ceil(self.planned_steps / CURVE_POINTS) == 0:
                 if not objective.isfinite():
@@ -80,7 +94,8 @@ class Rounds:
     def _checkpoint(self, name: str, players: Players, game: Game, step: int) -> bytes:
         entries = self.journal | _entries(name, players, step) | _moments(game)
         entries["steps"] = torch.tensor([game.minimiser.steps, game.maximiser.steps])
-        entries["curve"] = torch.tensor(list(json.dumps(self.curve).encode()), dtype=torch.uint8)
+        curve = list(json.dumps(self.curve).encode())
+        entries[f"curve of {self.plan}"] = torch.tensor(curve, dtype=torch.uint8)
         return safetensors.torch.save({key: t.cpu().contiguous() for key, t in entries.items()})
 
     def _recall(self, name: str, players: Players, game: Game, steps: int) -> int:

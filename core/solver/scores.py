@@ -22,6 +22,9 @@ class SemiDual:
     def value(self) -> float:
         return float(self.source.mean() + self.target.mean())
 
+    def plus(self, penalty: float) -> "SemiDual":
+        return SemiDual(self.source + penalty, self.target)
+
     def excess_over(self, other: "SemiDual") -> float:
         """How much worse this is than `other`, in standard errors of the paired difference."""
         differences = (self.source - other.source, self.target - other.target)

@@ -1,9 +1,11 @@
 """Decides who carries the potential, how long to train and what to keep, on held-out rows.
 
 1. Both sides try carrying the potential for two short rounds, and the better one goes on.
-2. On finite samples, the search ends once rounds stop helping or do clearly worse.
-3. The networks are kept only if they beat the best closed-form map.
-4. The last round, or else the best one again, is played on all rows.
+2. It plays a third round with less sparsity and with more, and the better one goes on.
+3. On finite samples, the search ends at a round that does clearly worse than an earlier one.
+4. The networks are kept only if they beat the best closed-form map.
+5. The last round, or else the best one again, is played on all rows.
+6. The free network rehearses on new points, and keeps what it learns if that helps.
 """
 
 import math
@@ -17,9 +19,12 @@ from semidual.core.solver.judge import Score, judge, mismatch
 from semidual.core.solver.networks import Players
 from semidual.core.solver.rounds import WARM_UP, Monitor, Rounds
 from semidual.core.solver.samples import Samples
+from semidual.core.solver.scores import SemiDual
 
-ROUND_SHARES = (0.05, 0.18, 0.22, 0.55)
-RACED_ROUNDS = 2
+ROUND_SHARES = (0.05, 0.18, 0.17, 0.6)
+REHEARSAL_SHARE = 0.2
+RACED_SPARSITIES = (0.4, 1.6)
+LAST_SPARSITY = 0.55  # By then the spare units are gone, and a strong pull only biases the rest.
 RETRIES = 2
 
 FINISHED = "Training ran to the end of its budget."
@@ -43,6 +48,16 @@ class Candidate:
     def total_steps(self) -> int:
         return self.steps + (self.parent.total_steps if self.parent else 0)
 
+    @property
+    def forward(self) -> SemiDual:
+        """The held-out value, plus the free network's error where that is the forward map."""
+        free = self.recipe.potential_on == "target"
+        return self.score.held_out.plus(free * self.score.round_trip / 2)
+
+    def sparser(self, factor: float) -> "Candidate":
+        sparsity = factor * (self.recipe.sparsity or 0)
+        return replace(self, recipe=replace(self.recipe, sparsity=sparsity))
+
 
 class Search:
     def __init__(
@@ -51,75 +66,76 @@ class Search:
         self.samples, self.selection = samples, recipe.selection
         self.fresh = math.isinf(min(samples.sizes))
         self.may_overfit = recipe.selection and not self.fresh
+        self.recipe = recipe.sized(samples.coordinates.active, *samples.sizes)
+        tunes = self.may_overfit and recipe.sparsity is None and self.recipe.sparsity
+        self.raced, self.last = (RACED_SPARSITIES, LAST_SPARSITY) if tunes else ((1,), 1)
         self.tried: list[Candidate] = []
         self.log: list[dict[str, Any]] = []
+
+        self.affine = judge(None, "source", samples.clouds)
+        players = Players(samples.coordinates.active, self.recipe, seed).to(samples.device)
         sides: list[Side] = (
             ["source", "target"] if recipe.potential_on == "auto" else [recipe.potential_on]
         )
-        shares = ROUND_SHARES if recipe.selection or len(sides) > 1 else (1,)
-        self.lengths = [math.ceil(share * recipe.steps) for share in shares]
-        raced_steps = (len(sides) - 1) * sum(self.lengths[:RACED_ROUNDS])
-        self.rounds = Rounds(seed, sum(self.lengths) + raced_steps, monitor)
-
-        self.affine = judge(None, "source", samples.clouds)
-        players = Players(samples.coordinates.active, recipe, seed).to(samples.device)
         self.starts = [
-            Candidate(players, replace(recipe, potential_on=s), self.affine) for s in sides
+            Candidate(players, replace(self.recipe, potential_on=s), self.affine) for s in sides
         ]
+
+        shares = ROUND_SHARES if recipe.selection or len(sides) > 1 else (1,)
+        self.lengths = [math.ceil(share * self.recipe.steps) for share in shares]
+        self.rehearsal = math.ceil(REHEARSAL_SHARE * self.recipe.steps * self.may_overfit)
+        runners = (len(sides), len(sides), len(self.raced), 1) if len(shares) > 1 else (1,)
+        planned_steps = int(np.dot(runners, self.lengths)) + self.rehearsal
+        self.rounds = Rounds(seed, f"{self.recipe} in {self.lengths}", planned_steps, monitor)
 
     def run(self, allow_closed_form: bool) -> tuple[Candidate | None, str]:
         """The networks to keep, if any, and a sentence that says why."""
-        leader, improving = self._explore()
-        if leader is None:
+        leader = self._explore()
+        best = min(self.tried, key=lambda candidate: candidate.forward.value, default=leader)
+        if best is None:
             return None, DIVERGED
-        if self.selection and not leader.score.beats(self.affine, mismatch(self.samples.clouds)):
+        if self.selection and not self._beats_closed_form():
             if allow_closed_form:
                 return None, NO_GAIN
-            if leader.score.held_out.value > self.affine.held_out.value:
-                leader, improving = self.tried[0], False  # Networks are a must, so train least.
+            if best.score.held_out.excess_over(self.affine.held_out) > 1:
+                leader, best = None, self.tried[0]  # Networks are a must, so train least.
 
-        if improving:
-            final = self._advance(leader, self.lengths[-1], "everything")
+        if leader:
+            final = self._advance(leader.sparser(self.last), self.lengths[-1], "everything")
         else:  # About as far as before, in smaller steps that let the free network catch up.
-            slower = replace(leader.recipe, potential_lr=leader.recipe.potential_lr / 2)
-            start = replace(leader.parent or leader, recipe=slower)
-            final = self._advance(start, min(3 * leader.steps, self.lengths[-1]), "everything")
+            slower = replace(best.recipe, potential_lr=best.recipe.potential_lr / 2)
+            start = replace(best.parent or best, recipe=slower)
+            final = self._advance(start, min(3 * best.steps, self.lengths[-1]), "everything")
         if final:
-            return final, FINISHED if improving else STOPPED
-        return (leader, ROLLED_BACK) if self.tried else (None, DIVERGED)
+            return self._rehearsed(final), FINISHED if leader else STOPPED
+        return (best, ROLLED_BACK) if self.tried else (None, DIVERGED)
 
-    def _explore(self) -> tuple[Candidate | None, bool]:
-        """Play all rounds but the last. Returns the best networks, and whether to go on."""
+    def _explore(self) -> Candidate | None:
+        """Play all rounds but the last. Returns the networks to go on with, if it is worth it."""
         runners, leaders = self.starts, list[Candidate]()
         for number, steps in enumerate(self.lengths[:-1], start=1):
+            if number == 3:
+                runners = [leaders[-1].sparser(factor) for factor in self.raced]
             runners = [c for runner in runners if (c := self._advance(runner, steps, "training"))]
             if not runners:
-                return self._best_so_far(), False
+                return None
             self.tried += runners
-            # On a tie the source wins, since the forward map is then an exact convex gradient.
+            # On a tie of sides the source wins, as the forward map is then a convex gradient.
             # That counts for more with fresh samples, where no sampling error hides the rest.
-            lead = runners[0].score.probe.excess_over(runners[-1].score.probe)
-            ahead = lead > (4 if self.fresh else 1)
+            margin = 0 if number == 3 else 4 if self.fresh else 0.5
+            ahead = runners[0].forward.excess_over(runners[-1].forward) > margin
             leader = runners[-1] if ahead else runners[0]
             if self.may_overfit and any(
                 leader.score.overfits(c.score, self.affine) for c in leaders
             ):
-                return self._best_so_far(), False
+                return None
             leaders.append(leader)
-            runners = runners if number < RACED_ROUNDS else [leader]
-        if self.may_overfit and not leaders[-1].score.improves_on(leaders[0].score):
-            return self._best_so_far(), False
-        return runners[0], True
+        return (leaders or runners)[-1]
 
-    def _best_so_far(self) -> Candidate | None:
-        """With the potential on the target, the forward map also suffers the inner gap."""
-
-        def forward_gap(candidate: Candidate) -> float:
-            free = candidate.recipe.potential_on == "target"
-            inner_gap = candidate.score.inner_gap * self.samples.coordinates.active
-            return candidate.score.held_out.value + free * inner_gap
-
-        return min(self.tried, key=forward_gap, default=None)
+    def _beats_closed_form(self) -> bool:
+        """Any round may show it, and a short one has the least noise in its score."""
+        left = mismatch(self.samples.clouds)
+        return any(candidate.score.beats(self.affine, left) for candidate in self.tried)
 
     def _advance(
         self, start: Candidate, steps: int, rows: Literal["training", "everything"]
@@ -128,19 +144,33 @@ class Search:
         recipe = start.recipe
         clouds = {side: getattr(cloud, rows) for side, cloud in self.samples.clouds.items()}
         for _ in range(1 + RETRIES * self.selection):
-            assert recipe.potential_on != "auto"
             players = self.rounds.play(start.players, recipe, clouds, steps)
-            with np.errstate(all="ignore"):  # After a divergence, the score is not finite.
-                score = judge(players, recipe.potential_on, self.samples.clouds)
+            score = self._judge(players, recipe)
             settled = self.selection and start.total_steps >= WARM_UP
             diverged = score.exploded() or (
                 settled and score.broke_from(start.score, rows != "training")
             )
-            entry = {"potential_on": recipe.potential_on, "steps": steps, "rows": rows}
-            self.log.append(
-                entry | ({"diverged": True} if diverged else score.summary(self.affine))
-            )
+            entry = {"potential_on": recipe.potential_on, "sparsity": recipe.sparsity}
+            outcome = {"diverged": True} if diverged else score.summary(self.affine)
+            self.log.append({**entry, "steps": steps, "rows": rows, **outcome})
             if not diverged:
                 return Candidate(players, recipe, score, start, steps)
             recipe = replace(recipe, potential_lr=recipe.potential_lr / 3, map_lr=recipe.map_lr / 3)
         return None
+
+    def _rehearsed(self, final: Candidate) -> Candidate:
+        """A free network can learn the training rows by heart, and then fails on new ones."""
+        if not self.rehearsal:
+            return final
+        rows = {side: cloud.training for side, cloud in self.samples.clouds.items()}
+        players = self.rounds.play(
+            final.players, final.recipe, rows, self.rehearsal, rehearsal=True
+        )
+        score = self._judge(players, final.recipe)
+        better = score.round_trip < final.score.round_trip
+        return replace(final, players=players, score=score) if better else final
+
+    @np.errstate(all="ignore")  # After a divergence, the score is not finite.
+    def _judge(self, players: Players, recipe: Recipe) -> Score:
+        assert recipe.potential_on != "auto"
+        return judge(players, recipe.potential_on, self.samples.clouds)

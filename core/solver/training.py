@@ -43,8 +43,8 @@ def train(
     samples = Samples(source, target, recipe, seed, torch.device(device))
     if not samples.coordinates.active:
         return _closed_form(samples, recipe, {"reason": "No column varies in both samples."}, [])
-    recipe = recipe.sized(samples.coordinates.active, *samples.sizes)
     search = Search(samples, recipe, seed, monitor)
+    recipe = search.recipe
     if checkpoint:
         search.rounds.resume(checkpoint)
 
@@ -58,6 +58,7 @@ def train(
             raise Diverged(f"{reason} Lower potential_lr and map_lr, or raise inner_steps.")
         return _closed_form(samples, recipe, choices, search.rounds.curve)
     choices |= {"potential_on": winner.recipe.potential_on, "steps": winner.total_steps}
+    choices["round_trip"] = winner.score.round_trip
     transport = Transport(samples.coordinates, winner.players.cpu(), winner.recipe)
     return Fit(transport, None, winner.recipe, choices, search.rounds.curve)
 

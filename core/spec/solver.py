@@ -30,6 +30,8 @@ class Solver(Strict):
     map_lr: Rate | None = None
     weight_decay: Annotated[float, Field(ge=0, le=100)] | None = None
     """Of the potential's squared terms."""
+    sparsity: Annotated[float, Field(ge=0, le=100)] | None = None
+    """How hard units that the samples do not support are pulled to zero."""
     anneal: bool | None = None
     """Warm the learning rates up, then lower them to zero."""
     steps: Count | None = None

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from semidual.core.recipe import PRESETS
-from semidual.core.solver.batches import Rows
+from semidual.core.solver.batches import Rows, blurred
 from semidual.core.solver.conjugate import conjugate, value_and_gradient
-from semidual.core.solver.game import Game
+from semidual.core.solver.game import PRUNE_EVERY, Game
 from semidual.core.solver.networks import Players
 from semidual.core.solver.optimizer import Optimizer
 
@@ -46,7 +46,9 @@ def test_a_step_stays_on_its_device_and_never_reads_a_value(recipe):
     """Meta tensors hold no values, so anything that would wait for a GPU raises here."""
     game = Game(Players(3, recipe).to("meta"), recipe)
     rows = Rows(torch.empty(50, 3, device="meta"), recipe)
-    objective = game.step(lambda: rows.batch(0, 16, None), rows.batch(1, 16, None), 1)
+    for _ in range(PRUNE_EVERY):
+        objective = game.step(lambda: rows.batch(0, 16, None), rows.batch(1, 16, None), 1)
+    game.rehearse(blurred(rows.batch(2, 16, None), None), 1)
     states = game.minimiser.states + game.maximiser.states
     assert objective.is_meta
     assert all(tensor.is_meta for state in states for tensor in state.values())

@@ -7,7 +7,7 @@ import torch
 from benchmarks.families import box
 from semidual.core.errors import Diverged
 from semidual.core.problems.mix3to10 import mix3to10
-from semidual.core.problems.pairs import clusters, gaussian
+from semidual.core.problems.pairs import Pair, clusters, gaussian
 from semidual.core.recipe import PRESETS, Recipe
 from semidual.core.solver.training import train
 from semidual.core.solver.transport import Transport
@@ -47,6 +47,27 @@ def test_accuracy_on_the_published_pairs(weights, dim, n, most):
         samples = pair.sample(n, n, np.random.default_rng(seed))
         errors.append(uvp(train(*samples, seed=seed, allow_closed_form=False).transport(x), y))
     assert np.mean(errors) < most
+
+
+def test_a_smooth_pair_is_not_overfitted(rng):
+    """Half of the directions z are bent by a sine: the gradient of |x|² / 2 − Σ cos(2z) / 4.5."""
+    axes = np.linalg.qr(rng.normal(size=(16, 8)))[0]
+    pair = Pair.pushforward(
+        lambda n, rng: rng.normal(size=(n, 16)), lambda x: x + np.sin(2 * x @ axes) @ axes.T / 2.25
+    )
+    samples, (x, y) = pair.sample(2000, 2000, rng), pair.test_set()
+    assert uvp(train(*samples).transport(x), y) < uvp(linear_map(*samples)(x), y) / 2
+
+
+@pytest.mark.slow
+def test_both_directions_hold_on_new_rows_where_the_free_network_could_memorise(rng):
+    pair = Pair.pushforward(
+        lambda n, rng: rng.laplace(size=(n, 32)), lambda x: x / 4 + np.tanh(1.5 * x)
+    ).reversed()
+    samples, (x, y) = pair.sample(2000, 2000, rng), pair.test_set()
+    transport = train(*samples).transport
+    assert uvp(transport(x), y) < uvp(linear_map(*samples)(x), y) / 2
+    assert uvp(transport(y, "inverse"), x) < uvp(linear_map(*samples[::-1])(y), x) / 2
 
 
 def test_a_linear_pair_gets_the_linear_map_of_all_its_rows(rng):
@@ -94,6 +115,18 @@ def test_a_resumed_run_skips_what_was_done_and_ends_the_same(rng, recipe, fresh)
         assert resumed_at[0] == progress
         assert np.array_equal(resumed.transport(x), whole.transport(x))
         assert (resumed.curve, resumed.choices) == (whole.curve, whole.choices)
+
+
+def test_a_checkpoint_of_another_plan_is_ignored(rng):
+    """As after an upgrade that changed the rounds."""
+    samples, checkpoints = clusters(2).sample(200, 200, rng), {}
+    other = replace(SHORT, steps=40)
+    train(*samples, other, monitor=lambda p, save: checkpoints.setdefault(int(2 * p), save()))
+    resumed, whole = (
+        train(*samples, SHORT, checkpoint=checkpoint, allow_closed_form=False)
+        for checkpoint in (checkpoints[1], None)
+    )
+    assert np.array_equal(resumed.transport(samples[0]), whole.transport(samples[0]))
 
 
 def test_it_recovers_from_a_learning_rate_that_diverges(rng):
