@@ -5,7 +5,8 @@ The folder holds `flow` (the HIPC T-cell panel, as in CytOpT) and `mass` (Shaham
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,21 +19,24 @@ from semidual.core.solver.scores import sliced_w2_squared
 from semidual.core.studies.baselines import baselines
 
 Scores = dict[str, dict[str, float]]
+METHODS: dict[str, Callable[..., Callable[[Array], Array]]] = {
+    "none": lambda x, y, seed: np.asarray,
+    "linear": lambda x, y, seed: baselines(x, y)["linear"],
+    "semidual": semidual.fit,
+    "keep_shares": partial(semidual.fit, keep_shares=True),
+}
 
 
-def compare(clouds: list[Array], labels: list[Array], held_out: int, seed: int) -> Scores:
+def compare(
+    clouds: list[Array], labels: list[Array], held_out: int, seed: int, methods: Sequence[str]
+) -> Scores:
     """On held-out cells: the distance to the target, and whether a moved cell's nearest target
     cell has its type."""
     rng = np.random.default_rng(seed)
     (test_x, x), (test_y, y) = (np.split(rng.permutation(len(c)), [held_out]) for c in clouds)
     training, scores = (clouds[0][x], clouds[1][y]), {}
-    maps = {
-        "none": np.asarray,
-        "linear": baselines(*training)["linear"],
-        "semidual": semidual.fit(*training, seed=seed),
-    }
-    for name, map_ in maps.items():
-        moved, target = map_(clouds[0][test_x]), clouds[1][test_y]
+    for name in methods:
+        moved, target = METHODS[name](*training, seed=seed)(clouds[0][test_x]), clouds[1][test_y]
         guessed = labels[1][test_y][KDTree(target).query(moved)[1]]
         scores[name] = {
             "distance": sliced_w2_squared(moved, target),
@@ -41,18 +45,23 @@ def compare(clouds: list[Array], labels: list[Array], held_out: int, seed: int) 
     return scores
 
 
-def flow(folder: Path, seed: int) -> Scores:
+def flow(folder: Path, seed: int, methods: Sequence[str] = tuple(METHODS)) -> Scores:
     def read(kind: str, columns: object) -> list[Array]:
         paths = [folder / "flow" / f"{lab}_1_{kind}.csv" for lab in ("W2", "FTV")]
         return [np.loadtxt(path, delimiter=",", skiprows=1, usecols=columns) for path in paths]
 
-    return compare(read("values", range(1, 8)), read("clust", 1), 10_000, seed)
+    return compare(read("values", range(1, 8)), read("clust", 1), 10_000, seed, methods)
 
 
-def mass(folder: Path, seed: int, transform: Callable[[Array], Array]) -> Scores:
+def mass(
+    folder: Path,
+    seed: int,
+    transform: Callable[[Array], Array],
+    methods: Sequence[str] = tuple(METHODS),
+) -> Scores:
     stems = [folder / "mass" / f"Person1Day{day}_baseline" for day in (1, 2)]
     clouds = [transform(np.loadtxt(f"{stem}.csv", delimiter=",")) for stem in stems]
-    return compare(clouds, [np.loadtxt(f"{stem}_label.csv") for stem in stems], 400, seed)
+    return compare(clouds, [np.loadtxt(f"{stem}_label.csv") for stem in stems], 400, seed, methods)
 
 
 def main(folder: Path) -> None:
@@ -61,16 +70,14 @@ def main(folder: Path) -> None:
         "mass, raw": [mass(folder, seed, np.asarray) for seed in range(5)],
         "mass, log1p": [mass(folder, seed, np.log1p) for seed in range(5)],
     }
-    columns = [
-        (m, name) for m in ("distance", "accuracy") for name in ("none", "linear", "semidual")
-    ]
-    print_table(
-        ["Data", *(f"{measure}, {name}" for measure, name in columns)],
-        [
-            [job, *(np.mean([draw[name][measure] for draw in draws]) for measure, name in columns)]
-            for job, draws in jobs.items()
-        ],
-    )
+    for measure in ("distance", "accuracy"):
+        print_table(
+            [measure.capitalize(), *METHODS],
+            [
+                [job, *(np.mean([draw[name][measure] for draw in draws]) for name in METHODS)]
+                for job, draws in jobs.items()
+            ],
+        )
 
 
 if __name__ == "__main__":

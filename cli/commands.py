@@ -54,6 +54,9 @@ def fit(
     cost: Annotated[
         Cost, Option(help="standardized: distance in pooled deviations.")
     ] = "euclidean",
+    keep_shares: Annotated[
+        bool, Option("--keep-shares", help="Keep rows in their populations, whose shares differ.")
+    ] = False,
     preset: Preset = "default",
     seed: int = 0,
     rate: Annotated[
@@ -78,6 +81,7 @@ def fit(
         "name": name or f"{source.name} → {target.name}"[:200],
         "problem": problem,
         "cost": cost,
+        "keep_shares": keep_shares,
         "seed": seed,
         "solver": {"preset": preset},
     }

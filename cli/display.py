@@ -55,7 +55,8 @@ def map_(about: Json) -> None:
         ("this map", quality["distance_after"]),
         ("sampling noise", quality["noise"]),
     ]
-    _table(["Held-out rows", "Distance to the target"], rows)
+    target = "reweighted target" if about["keep_shares"] else "target"
+    _table(["Held-out rows", f"Distance to the {target}"], rows)
 
 
 def transported(result: Json) -> None:

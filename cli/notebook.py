@@ -30,6 +30,7 @@ def fit(
     sheet: str | None = None,
     drop_bad_rows: bool = False,
     cost: Cost = "euclidean",
+    keep_shares: bool = False,
     preset: Preset = "default",
     seed: int = 0,
     device: str = "auto",
@@ -49,6 +50,8 @@ def fit(
     order = align(x.names, y.names, (len(x.columns), len(y.columns)))
     clouds = np.array(x.points, order="C"), np.ascontiguousarray(y.points[:, order])
     split = Split.of_tables(*clouds, x.names or y.names, cost, seed)
+    if keep_shares:
+        split = split.with_source_shares()
     return fit_map(split, partial(train, recipe=recipe, seed=seed, device=choose_device(device)))[0]
 
 

@@ -46,6 +46,8 @@ class MapInfo(Report):
     columns: list[str] | None
     estimator: Estimator
     cost: Cost
+    keep_shares: bool = False
+    """The target was reweighted to the source's shares, for training and for `quality` alike."""
     w2_squared: float
     """The mean squared distance moved, with no ½, in the units of the map's cost."""
     quality: Quality

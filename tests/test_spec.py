@@ -59,6 +59,7 @@ def test_any_value_is_refused_or_gives_runs(field, value):
         ({"kind": "fit", "sample_sizes": [100]}, "sample_sizes applies only"),
         ({"sample_sizes": [100, [100, 100]]}, "twice"),
         ({"cost": "standardized"}, "euclidean"),
+        ({"keep_shares": True}, "only to datasets"),
         ({"kind": "approximation", "problem": DATASETS}, "needs a benchmark"),
         ({"kind": "approximation", "solver": {"balance": True}}, "solver.balance"),
         ({"solver": {"map_lr": math.nan}}, "map_lr"),
@@ -107,6 +108,7 @@ def test_the_paper_preset_is_appendix_d():
         "anneal",
         "correction",
         "weight_decay",
+        "sparsity",
     )
     assert not any(getattr(recipe, name) for name in extras)
 

@@ -60,6 +60,8 @@ def _compute(lease: Lease, device: torch.device) -> Outcome:
         return run_on_pair(spec, plan, pair, **job)
     tables = datasets.load_pair(lease.database, spec.problem.source, spec.problem.target)
     split = Split.of_tables(*tables, spec.cost, spec.seed)
+    if spec.keep_shares:
+        split = split.with_source_shares()
     return run_on_tables(spec, plan, split, _reference(lease) if plan.n else None, **job)
 
 

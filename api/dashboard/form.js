@@ -28,6 +28,7 @@ export async function showForm(main) {
     ticks,
     h("label", {}, input("drop_bad_rows", { type: "checkbox" }), " Skip rows with an unreadable cell"),
     h("label", {}, input("standardized", { type: "checkbox" }), " Weigh columns equally, whatever their units"),
+    h("label", {}, input("keep_shares", { type: "checkbox" }), " Keep rows in their populations, such as cell types"),
   );
   const benchmark = h(
     "div.fields",
@@ -123,7 +124,8 @@ async function send(form, ticks) {
   try {
     for (const side of SIDES) problem[side] = await upload(form.elements[side], query);
     spec.name ??= SIDES.map((side) => form.elements[side].files[0].name).join(" → ").slice(0, 200);
-    await submit({ ...spec, problem, cost: form.elements.standardized.checked ? "standardized" : "euclidean" });
+    const cost = form.elements.standardized.checked ? "standardized" : "euclidean";
+    await submit({ ...spec, problem, cost, keep_shares: form.elements.keep_shares.checked });
   } catch (error) {
     for (const id of Object.values(problem)) await request(`/datasets/${id}`, { method: "DELETE" });
     throw error;

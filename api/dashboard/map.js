@@ -45,11 +45,11 @@ export async function showMap(main, id) {
 
 const figures = (header, rows) => table(header, rows.map(([name, value]) => [name, number(value)]));
 
-function quality({ quality, w2_squared, training }) {
+function quality({ quality, w2_squared, training, keep_shares }) {
   return card(
     "Quality",
     figures(
-      [`On ${number(quality.rows)} held-out rows`, "Sliced W₂² to the target"],
+      [`On ${number(quality.rows)} held-out rows`, `Sliced W₂² to the ${keep_shares ? "reweighted " : ""}target`],
       [
         ["Before", quality.distance_before],
         ["Mean shift", quality.baselines.mean_shift],

@@ -103,6 +103,8 @@ class Spec(Strict):
     solver: Solver = Field(default_factory=Solver)
     cost: Cost = "euclidean"
     """`standardized` measures distance in each column's pooled standard deviations."""
+    keep_shares: bool = False
+    """Reweight the target's populations to the source's shares, so no row need change its own."""
     potential_widths: Widths | None = None
     """For an approximation study: each h gives a potential of widths [h, h, h/2]."""
     map_widths: Widths | None = None
@@ -144,6 +146,8 @@ class Spec(Strict):
                 raise ValueError(f"{name} lists an entry twice; use seeds to repeat it")
         if on_benchmark and self.cost != "euclidean":
             raise ValueError("cost must be 'euclidean' on a benchmark, whose true map assumes it")
+        if on_benchmark and self.keep_shares:
+            raise ValueError("keep_shares applies only to datasets; a benchmark has no use for it")
         if self.kind == "approximation":
             if not on_benchmark:
                 raise ValueError("kind 'approximation' needs a benchmark, for its fresh samples")

@@ -1,7 +1,7 @@
 """From samples to a finished map with its report. The service and notebooks share this."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from semidual.core.solver.training import Fit
 from semidual.core.solver.transport import Transport
 from semidual.core.studies.diagnostics import diagnose
 from semidual.core.studies.quality import assess
+from semidual.core.studies.shares import Reweighting
 
 TEST_SHARE = 0.1
 MOST_TEST_ROWS = 4000
@@ -34,6 +35,7 @@ class Split:
     columns: list[str] | None = None
     everything: tuple[Array, Array] | None = None  # What a closed-form map is refitted on.
     samplers: tuple[Sampler, Sampler] | None = None  # Fresh samples, in place of `training`.
+    keep_shares: bool = False
 
     @classmethod
     def of_tables(
@@ -52,6 +54,19 @@ class Split:
         training = source[cuts[0] :], target[cuts[1] :]
         test = source[: cuts[0]], target[: cuts[1]]
         return cls(training, test, units, cost, columns, everything=(source, target))
+
+    def with_source_shares(self) -> "Split":
+        """The target, resampled so that its populations are as common as the source's."""
+        assert self.everything
+        resample, cut = Reweighting(*self.training).resample, len(self.test[1])
+        target = np.vstack([resample(self.test[1]), resample(self.training[1])])
+        return replace(
+            self,
+            training=(self.training[0], target[cut:]),
+            test=(self.test[0], target[:cut]),
+            everything=(self.everything[0], target),
+            keep_shares=True,
+        )
 
 
 def fit_map(
@@ -77,6 +92,7 @@ def fit_map(
         columns=split.columns,
         estimator=fit.closed_form.estimator if fit.closed_form else "neural",
         cost=split.cost,
+        keep_shares=split.keep_shares,
         w2_squared=mean_squared_distance(transport(points), points),
         quality=quality,
         diagnostics=diagnostics,

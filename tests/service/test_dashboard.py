@@ -87,12 +87,14 @@ def test_two_files_lead_to_moved_rows_and_their_text_stays_text(page, tmp_path, 
     page.get_by_label("Target table").set_input_files(tmp_path / "b.csv")
     expect(page.get_by_label("id", exact=True)).not_to_be_checked()
     page.get_by_label("batch").uncheck()
+    page.get_by_label("Keep rows in their populations").check()
     look(page, "form")
     page.get_by_role("button", name="Start").click()
     expect(page.locator("h1")).to_have_text(MARKUP)
     page.get_by_role("link", name="Open the map").click()
     expect(page.locator("figcaption")).to_have_text([MARKUP, "y"])
     expect(page.locator(".xtitle")).to_have_text(MARKUP)
+    expect(page.get_by_text("to the reweighted target")).to_be_visible()
 
     page.get_by_label("t", exact=True).fill("0.5")
     with page.expect_download() as download:

@@ -37,6 +37,16 @@ def test_two_commands_lead_from_two_files_to_moved_rows(stack):
     assert "overwrite" in stack.cli("transport", "latest", "a.csv", "-o", "a.csv").stderr
 
 
+def test_keep_shares_reaches_the_worker(stack, rng):
+    for name, far in [("a.csv", 20), ("b.csv", 60)]:
+        points = rng.normal(size=(100, 2)) + [[20, 0]] * (np.arange(100) < far)[:, None]
+        np.savetxt(stack.folder / name, points)
+    fit = stack.cli("fit", "a.csv", "b.csv", "--keep-shares", check=True)
+    assert "reweighted target" in fit.stdout
+    stack.cli("transport", "latest", "a.csv", check=True)
+    assert np.sum(np.loadtxt(stack.folder / "a.moved.csv")[20:, 0] > 10) <= 4  # Otherwise 40.
+
+
 def test_the_exit_status_follows_the_job(stack):
     small = STUDY | {"seeds": 1}
     good = stack.cli("submit", "-", "--json", input=json.dumps(small), check=True)

@@ -1,0 +1,71 @@
+"""Weights for the target's rows, under which its populations have the source's shares.
+
+A map that matches two distributions must carry rows from one population into another wherever
+their shares differ. Unbalanced transport (Chizat et al., 2018) may instead reweight the target, at
+a price of FIRMNESS × the KL divergence. That is cheaper than a long haul, and dearer than a short
+one. The ordinary solver then learns the map onto the reweighted target (Eyring et al., 2024).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from semidual.core.arrays import Array
+from semidual.core.solver.closed_form import LINEAR
+from semidual.core.solver.coordinates import Moments
+from semidual.core.solver.transport import Transport
+
+ANCHORS = 2000  # Rows of each cloud that stand for it.
+# Squared distances, as shares of the target's variance.
+FIRMNESS, BLUR, FARTHEST = 0.3, 0.05, 8
+ALIGNMENTS = 5
+ITERATIONS = 40
+
+
+class Reweighting:
+    """Fitted on shuffled training rows. It then applies to any rows of the target."""
+
+    def __init__(self, source: Array, target: Array) -> None:
+        self.y = target[:ANCHORS]
+        self.centre, self.variance = self.y.mean(axis=0), self.y.var(axis=0).sum() or 1
+        # Even a sample of the target itself would give outlying rows less weight. Dividing by
+        # those weights leaves only what the source is responsible for.
+        self.own, _ = self._solve(self.y)
+        # An overall shift or gain is no reason to reweight, so the source is aligned first. The
+        # shares mislead that alignment, so the two are improved in turn.
+        x, moments = source[:ANCHORS], Moments.of(source)
+
+        def aligned(y: Array) -> Array:
+            return Transport(LINEAR.coordinates(moments, Moments.of(y)))(x)
+
+        self.pull, _ = min(map(self._solve, (x, aligned(target))), key=lambda found: found[1])
+        for _ in range(ALIGNMENTS):
+            self.pull, _ = self._solve(aligned(self.resample(target[: 2 * ANCHORS])))
+
+    def weights(self, rows: Array) -> Array:
+        """They sum to one."""
+        parts = np.split(rows, range(ANCHORS, len(rows), ANCHORS))
+        weights: Array = np.concatenate([self.pull(part) / self.own(part) for part in parts])
+        return weights / weights.sum()
+
+    def resample(self, rows: Array) -> Array:
+        """As many rows again, in which each appears as often as its weight says, give or take 1."""
+        levels = (np.arange(len(rows)) + 0.5) / len(rows)
+        return rows[np.searchsorted(self.weights(rows).cumsum(), levels)]
+
+    def _solve(self, x: Array) -> tuple[Callable[[Array], Array], float]:
+        """Sinkhorn's iteration, with all of x sent out. Returns the weights and the total cost."""
+        kernel, v = self._kernel(x, self.y), np.ones(len(self.y))
+        for _ in range(ITERATIONS):
+            u = len(self.y) / (kernel @ v)
+            v = (u @ kernel / len(x)) ** (-FIRMNESS / (FIRMNESS + BLUR))
+        cost = BLUR * float(np.log(u).mean())
+        return lambda y: (u @ self._kernel(x, y)) ** (BLUR / (FIRMNESS + BLUR)), cost
+
+    def _kernel(self, x: Array, y: Array) -> Array:
+        a, b = ((cloud - self.centre) / np.sqrt(self.variance) for cloud in (x, y))
+        costs = np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * a @ b.T
+        if np.array_equal(x, y):
+            np.fill_diagonal(costs, FARTHEST)  # A row is no neighbour of its own.
+        kernel: Array = np.exp(costs.clip(max=FARTHEST) / -BLUR)
+        return kernel
