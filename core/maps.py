@@ -21,7 +21,7 @@ from semidual.core.tables import frames
 from semidual.core.tables.features import Features, for_map
 from semidual.core.tables.table import Options, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_THREADS = 8
 MARGIN = 0.25  # A point is far outside once it is this share of a column's range beyond it.
 

@@ -90,9 +90,8 @@ def get_diagnostics(service: Serviced, id: str) -> Diagnostics:
     """The duality gaps and the bound of Theorem A.2. Null where ground truth would be needed."""
     details = get_map(service, id)
     if details.diagnostics is None:
-        raise Conflict(
-            f"Only a neural map has duality gaps, and this one is '{details.estimator}'."
-        )
+        kind = "linear in its wide columns" if details.estimator == "neural" else details.estimator
+        raise Conflict(f"Only a neural map has duality gaps, and this one is '{kind}'.")
     return details.diagnostics
 
 

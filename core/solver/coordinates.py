@@ -55,12 +55,16 @@ class Chart:
 
 @dataclass(frozen=True)
 class Coordinates:
-    """A chart for each cloud. Networks act on the first `active` axes, and leave the rest."""
+    """A chart for each cloud. Networks act on the first `active` axes, and leave the rest.
+
+    Where narrow axes were magnified, they follow the first `wide` ones.
+    """
 
     source: Chart
     target: Chart
     scale: float
     active: int
+    wide: int = 0
 
     @classmethod
     def centred(cls, source_mean: Array, target_mean: Array) -> "Coordinates":

@@ -18,6 +18,8 @@ from semidual.core.solver.samples import Cloud
 from semidual.core.solver.scores import SemiDual, sliced_w2_squared
 from semidual.core.solver.transport import move
 
+CLEAR_MISMATCH = 2
+
 
 @dataclass(frozen=True)
 class Score:
@@ -55,7 +57,7 @@ class Score:
         contradicted. A modest gain arises by chance from few rows, so everything must agree.
         """
         evidence = -self.held_out.excess_over(affine.held_out)
-        if evidence > 4 or (mismatch > 2 and evidence > -1):
+        if evidence > 4 or (mismatch > CLEAR_MISMATCH and evidence > -1):
             return self.distance < 1.5 * affine.distance
         return evidence > (1 if mismatch > 0.8 else 2) and self.distance < affine.distance
 
@@ -95,12 +97,12 @@ def judge(players: Players | None, potential_on: Side, clouds: Mapping[Side, Clo
     return Score(held_out, distance / variance, inner_gap, round_trip)
 
 
-def mismatch(clouds: Mapping[Side, Cloud]) -> float:
+def mismatch(clouds: Mapping[Side, Cloud], first_axis: int = 0) -> float:
     """The distance between the clouds, over that between random halves of their union.
 
     Their moments were matched, so with nothing left to learn this is about a half.
     """
-    x, y = _array(clouds["source"].probe), _array(clouds["target"].probe)
+    x, y = (_array(cloud.probe[:, first_axis:]) for cloud in clouds.values())
     rng, union = np.random.default_rng(0), np.vstack([x, y])
     halves = (np.split(rng.permutation(union), [len(x)]) for _ in range(8))
     chance = fmean(sliced_w2_squared(a, b, directions=64) for a, b in halves)

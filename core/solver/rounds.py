@@ -34,13 +34,18 @@ class Rounds:
     """
 
     seed: int
-    plan: str
-    planned_steps: int
     monitor: Monitor | None = None
+    plan: str = ""
+    planned_steps: int = 0
     journal: dict[str, Tensor] = field(default_factory=dict)
     played: int = 0
     steps_done: int = 0
     curve: list[dict[str, float | str]] = field(default_factory=list)
+
+    def expect(self, recipe: Recipe, lengths: list[int]) -> None:
+        """Announce rounds before any is played, so that progress can be told."""
+        self.plan += f"{recipe} in {lengths}"
+        self.planned_steps += sum(lengths)
 
     def resume(self, checkpoint: bytes) -> None:
         """A checkpoint of another `plan`, as after an upgrade, is of no use: the run restarts."""

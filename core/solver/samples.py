@@ -1,6 +1,7 @@
 """Two clouds, split and encoded for training."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,11 @@ from semidual.core.recipe import Recipe, Side
 from semidual.core.solver.batches import Fresh, Rows, Sampler, shuffled
 from semidual.core.solver.closed_form import LINEAR, MOST_ROWS, best_closed_form
 from semidual.core.solver.coordinates import Chart, Coordinates, Moments
+from semidual.core.solver.narrow import magnified
 
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 2000
+MOST_MAGNIFIED = 100_000  # Rows of a second game, which must not double the memory.
 FRESH_ROWS = 50_000  # Drawn once from a sampler, for the coordinates and the held-out rows.
 
 
@@ -61,10 +64,26 @@ class Samples:
         else:
             self.coordinates = self.closed_form.coordinates(p, q)
 
+        self.given, self.recipe, self.held_out, self.training = given, recipe, held_out, training
+        self.clouds = self._clouds()
+
+    def magnified(self) -> "Samples | None":
+        """The same rows with their narrow axes magnified, if they have any."""
+        x, y = (c[rows[:MOST_HELD_OUT]] for c, rows in zip(self.points, self.training, strict=True))
+        if (coordinates := magnified(self.coordinates, x, y)) is None:
+            return None
+        other = copy(self)
+        other.coordinates = coordinates
+        other.training = [rows[:MOST_MAGNIFIED] for rows in self.training]
+        other.clouds = other._clouds()
+        return other
+
+    def _clouds(self) -> dict[Side, Cloud]:
         charts = (self.coordinates.source, self.coordinates.target)
-        parts = zip(given, self.points, charts, held_out, training, strict=True)
-        clouds = [self._cloud(*part, recipe) for part in parts]
-        self.clouds: dict[Side, Cloud] = {"source": clouds[0], "target": clouds[1]}
+        source, target = map(
+            self._cloud, self.given, self.points, charts, self.held_out, self.training
+        )
+        return {"source": source, "target": target}
 
     def _cloud(
         self,
@@ -73,7 +92,6 @@ class Samples:
         chart: Chart,
         held_out: np.ndarray,
         training: np.ndarray,
-        recipe: Recipe,
     ) -> Cloud:
         def encode(rows: Array) -> Tensor:
             codes = chart.encode(rows)[:, : self.coordinates.active]
@@ -84,8 +102,8 @@ class Samples:
         codes = torch.cat([encode(points[rows]) for rows in parts])
         checks = codes[: len(held_out)].clone(), codes[:MOST_HELD_OUT].clone()  # Frees the rest.
         if callable(given):
-            fresh = Fresh(given, encode, int(self.rng.integers(2**63)), recipe)
+            fresh = Fresh(given, encode, int(self.rng.integers(2**63)), self.recipe)
             return Cloud(fresh, fresh, *checks)
-        rows = Rows(codes[len(held_out) :], recipe)
+        rows = Rows(codes[len(held_out) :], self.recipe)
         codes = codes[torch.from_numpy(self.rng.permutation(len(codes))).to(self.device)]
-        return Cloud(rows, Rows(codes, recipe), *checks)
+        return Cloud(rows, Rows(codes, self.recipe), *checks)

@@ -17,7 +17,7 @@ import numpy as np
 from semidual.core.recipe import Recipe, Side
 from semidual.core.solver.judge import Score, judge, mismatch
 from semidual.core.solver.networks import Players
-from semidual.core.solver.rounds import WARM_UP, Monitor, Rounds
+from semidual.core.solver.rounds import WARM_UP, Rounds
 from semidual.core.solver.samples import Samples
 from semidual.core.solver.scores import SemiDual
 
@@ -60,20 +60,19 @@ class Candidate:
 
 
 class Search:
-    def __init__(
-        self, samples: Samples, recipe: Recipe, seed: int, monitor: Monitor | None
-    ) -> None:
-        self.samples, self.selection = samples, recipe.selection
+    def __init__(self, samples: Samples, recipe: Recipe, rounds: Rounds) -> None:
+        self.samples, self.rounds, self.selection = samples, rounds, recipe.selection
         self.fresh = math.isinf(min(samples.sizes))
         self.may_overfit = recipe.selection and not self.fresh
         self.recipe = recipe.sized(samples.coordinates.active, *samples.sizes)
         tunes = self.may_overfit and recipe.sparsity is None and self.recipe.sparsity
-        self.raced, self.last = (RACED_SPARSITIES, LAST_SPARSITY) if tunes else ((1,), 1)
+        self.raced = RACED_SPARSITIES if tunes else (1,)
+        self.last = LAST_SPARSITY if tunes else 1
         self.tried: list[Candidate] = []
         self.log: list[dict[str, Any]] = []
 
         self.affine = judge(None, "source", samples.clouds)
-        players = Players(samples.coordinates.active, self.recipe, seed).to(samples.device)
+        players = Players(samples.coordinates.active, self.recipe, rounds.seed).to(samples.device)
         sides: list[Side] = (
             ["source", "target"] if recipe.potential_on == "auto" else [recipe.potential_on]
         )
@@ -85,8 +84,7 @@ class Search:
         self.lengths = [math.ceil(share * self.recipe.steps) for share in shares]
         self.rehearsal = math.ceil(REHEARSAL_SHARE * self.recipe.steps * self.may_overfit)
         runners = (len(sides), len(sides), len(self.raced), 1) if len(shares) > 1 else (1,)
-        planned_steps = int(np.dot(runners, self.lengths)) + self.rehearsal
-        self.rounds = Rounds(seed, f"{self.recipe} in {self.lengths}", planned_steps, monitor)
+        rounds.expect(self.recipe, [*np.repeat(self.lengths, runners).tolist(), self.rehearsal])
 
     def run(self, allow_closed_form: bool) -> tuple[Candidate | None, str]:
         """The networks to keep, if any, and a sentence that says why."""

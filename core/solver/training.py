@@ -1,7 +1,7 @@
 """From two samples to a map."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -13,7 +13,8 @@ from semidual.core.solver.batches import Sampler
 from semidual.core.solver.closed_form import ClosedForm
 from semidual.core.solver.coordinates import Moments
 from semidual.core.solver.devices import one_thread
-from semidual.core.solver.rounds import Monitor
+from semidual.core.solver.judge import CLEAR_MISMATCH, mismatch
+from semidual.core.solver.rounds import Monitor, Rounds
 from semidual.core.solver.samples import Samples
 from semidual.core.solver.search import Search
 from semidual.core.solver.transport import Transport
@@ -43,12 +44,31 @@ def train(
     samples = Samples(source, target, recipe, seed, torch.device(device))
     if not samples.coordinates.active:
         return _closed_form(samples, recipe, {"reason": "No column varies in both samples."}, [])
-    search = Search(samples, recipe, seed, monitor)
-    recipe = search.recipe
+    rounds = Rounds(seed, monitor)
+    search, second = Search(samples, recipe, rounds), _narrow_search(samples, recipe, rounds)
     if checkpoint:
-        search.rounds.resume(checkpoint)
+        rounds.resume(checkpoint)
 
-    allow_closed_form = allow_closed_form and recipe.selection
+    fit = _fit(search, allow_closed_form and recipe.selection)
+    if second is None or (detail := _fit(second, allow_closed_form=True)).closed_form:
+        return fit
+    transport = replace(fit.transport, narrow=detail.transport)
+    choices = fit.choices | {"narrow_columns": detail.choices}
+    if fit.closed_form:
+        choices["reason"] = "Only the narrow columns needed networks."
+    return replace(fit, transport=transport, closed_form=None, choices=choices)
+
+
+def _narrow_search(samples: Samples, recipe: Recipe, rounds: Rounds) -> Search | None:
+    """A second search, if there are narrow columns that the closed form leaves unmatched."""
+    narrow = samples.magnified() if recipe.selection and recipe.balance else None
+    if narrow is None or mismatch(narrow.clouds, narrow.coordinates.wide) < CLEAR_MISMATCH:
+        return None
+    return Search(narrow, replace(recipe, effort=recipe.effort / 2), rounds)
+
+
+def _fit(search: Search, allow_closed_form: bool) -> Fit:
+    samples, recipe = search.samples, search.recipe
     small = max(samples.coordinates.active, *recipe.map_widths, *recipe.potential_widths) <= 256
     with one_thread() if small else nullcontext():
         winner, reason = search.run(allow_closed_form)
@@ -56,11 +76,14 @@ def train(
     if winner is None:
         if not allow_closed_form:
             raise Diverged(f"{reason} Lower potential_lr and map_lr, or raise inner_steps.")
-        return _closed_form(samples, recipe, choices, search.rounds.curve)
-    choices |= {"potential_on": winner.recipe.potential_on, "steps": winner.total_steps}
-    choices["round_trip"] = winner.score.round_trip
+        return _closed_form(samples, recipe, choices, search.rounds.curve[:])
+    choices |= {
+        "potential_on": winner.recipe.potential_on,
+        "steps": winner.total_steps,
+        "round_trip": winner.score.round_trip,
+    }
     transport = Transport(samples.coordinates, winner.players.cpu(), winner.recipe)
-    return Fit(transport, None, winner.recipe, choices, search.rounds.curve)
+    return Fit(transport, None, winner.recipe, choices, search.rounds.curve[:])
 
 
 def _closed_form(

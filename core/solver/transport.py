@@ -20,25 +20,38 @@ ARCHITECTURE = ("networks", "potential_widths", "map_widths", "beta", "sharpness
 
 @dataclass(frozen=True)
 class Transport:
-    """∇φ moves the cloud that carries the potential, and the free network moves the other."""
+    """∇φ moves the cloud that carries the potential, and the free network moves the other.
+
+    A `narrow` map has the last word on the axes that it magnifies.
+    """
 
     coordinates: Coordinates
     players: Players | None = None
     recipe: Recipe = field(default_factory=Recipe)
+    narrow: "Transport | None" = None
 
     def __call__(self, points: Array, direction: Direction = "forward") -> Array:
+        moved = np.empty(points.shape)
+        for row in range(0, len(points), BLOCK):
+            block, out = points[row : row + BLOCK], moved[row : row + BLOCK]
+            codes, end = self._moved_codes(block, direction)
+            out[:] = end.decode(codes)
+            if self.narrow:
+                codes, end = self.narrow._moved_codes(block, direction)
+                axes = slice(self.narrow.coordinates.wide, self.narrow.coordinates.active)
+                out += (codes - end.encode(out))[:, axes] @ end.decoder[axes]
+        return moved
+
+    def _moved_codes(self, points: Array, direction: Direction) -> tuple[Array, Chart]:
         start, end = self.coordinates.source, self.coordinates.target
         if direction == "inverse":
             start, end = end, start
         side: Side = "source" if direction == "forward" else "target"
-        active, moved = self.coordinates.active, np.empty(points.shape)
-        for row in range(0, len(points), BLOCK):
-            codes = start.encode(points[row : row + BLOCK])
-            if self.players is not None:
-                inputs = torch.from_numpy(codes[:, :active]).float()
-                codes[:, :active] = move(self.players, inputs, side == self.recipe.potential_on)
-            moved[row : row + BLOCK] = end.decode(codes)
-        return moved
+        codes, active = start.encode(points), self.coordinates.active
+        if self.players is not None:
+            inputs = torch.from_numpy(codes[:, :active]).float()
+            codes[:, :active] = move(self.players, inputs, side == self.recipe.potential_on)
+        return codes, end
 
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """Named arrays and JSON values, from which `restored` builds an equal map."""
@@ -54,21 +67,30 @@ class Transport:
         if self.players is not None:
             arrays |= {name: weight.numpy() for name, weight in self.players.state_dict().items()}
             values["architecture"] = {name: getattr(self.recipe, name) for name in ARCHITECTURE}
+        if self.narrow:
+            inner, values["narrow"] = self.narrow.state()
+            values["narrow"]["wide"] = self.narrow.coordinates.wide
+            arrays |= {f"narrow.{name}": array for name, array in inner.items()}
         return arrays, values
 
     @classmethod
-    def restored(cls, arrays: dict[str, np.ndarray], values: dict[str, Any]) -> "Transport":
+    def restored(
+        cls, arrays: dict[str, np.ndarray], values: dict[str, Any], prefix: str = ""
+    ) -> "Transport":
         source, target = (
-            Chart(*(arrays[f"{side}.{name}"] for name in ("mean", "encoder", "decoder")))
+            Chart(*(arrays[f"{prefix}{side}.{name}"] for name in ("mean", "encoder", "decoder")))
             for side in ("source", "target")
         )
-        coordinates = Coordinates(source, target, values["scale"], values["active"])
+        sizes = values["scale"], values["active"], values.get("wide", 0)
+        coordinates = Coordinates(source, target, *sizes)
+        narrow = cls.restored(arrays, values["narrow"], "narrow.") if "narrow" in values else None
         if "architecture" not in values:
-            return cls(coordinates)
+            return cls(coordinates, narrow=narrow)
         recipe = Recipe(**values["architecture"])
         players = Players(coordinates.active, recipe).requires_grad_(False)
-        players.load_state_dict({name: torch.tensor(arrays[name]) for name in players.state_dict()})
-        return cls(coordinates, players, recipe)
+        weights = {name: torch.tensor(arrays[prefix + name]) for name in players.state_dict()}
+        players.load_state_dict(weights)
+        return cls(coordinates, players, recipe, narrow)
 
 
 @torch.no_grad()

@@ -81,9 +81,9 @@ def fit_map(
         raise Diverged("Training diverged: the map is not finite. Lower the learning rates.")
 
     diagnostics = None
-    if fit.closed_form is None:
+    if transport.players:
         diagnostics = diagnose(transport, *(truth or split.test), coupled=truth is not None)
-    elif split.everything:
+    elif fit.closed_form and split.everything:
         transport = Transport(fit.closed_form.coordinates(*map(Moments.of, split.everything)))
     rows = [len(cloud) for cloud in (seen if fit.closed_form else split.training)]
     points = seen[0][:20_000]

@@ -51,7 +51,8 @@ class Reweighting:
     def resample(self, rows: Array) -> Array:
         """As many rows again, in which each appears as often as its weight says, give or take 1."""
         levels = (np.arange(len(rows)) + 0.5) / len(rows)
-        return rows[np.searchsorted(self.weights(rows).cumsum(), levels)]
+        chosen: Array = rows[np.searchsorted(self.weights(rows).cumsum(), levels)]
+        return chosen
 
     def _solve(self, x: Array) -> tuple[Callable[[Array], Array], float]:
         """Sinkhorn's iteration, with all of x sent out. Returns the weights and the total cost."""

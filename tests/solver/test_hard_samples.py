@@ -30,6 +30,18 @@ def test_a_narrow_column_beside_bent_ones_keeps_its_own_map(bent, rng):
     assert column_uvp(semidual.fit(x, y)(points), truth) < 5
 
 
+@pytest.mark.parametrize("wide", [np.sinh, np.positive], ids=["bent", "straight"])
+def test_a_narrow_column_is_bent_too(rng, wide, tmp_path):
+    """Each column has an increasing function of its own, which is optimal in any units."""
+    x, points, other = rng.normal(size=(3, 1500, 2)) @ [[1, 0.4], [0, 1]]
+    y, truth = (np.column_stack([wide(a), np.tanh(2 * b) + b / 4]) for a, b in (other.T, points.T))
+    x, y, points, truth = (cloud * [1e4, 1e-3] for cloud in (x, y, points, truth))
+    semidual.fit(x, y).save(tmp_path / "map")
+    learned = semidual.load(tmp_path / "map")
+    assert column_uvp(learned(points), truth) < 4  # A linear map scores 12.
+    assert column_uvp(learned.inverse(truth), points) < 4
+
+
 def test_only_the_narrow_column_changes(rng):
     x, y, points = rng.normal(size=(3, 1000, 3)) * [1e6, 1, 1e-6]
     assert column_uvp(semidual.fit(x, y * [1, 1, 3])(points), points * [1, 1, 3]) < 2
