@@ -1,6 +1,7 @@
 """The solver beside its peers, on the same draws and one core: python -m benchmarks.solver
 
-Peers' results are cached by draw. The solver's are cached for as long as its code is unchanged.
+Peers' results are kept by draw in peers.json: delete it to measure them on your machine.
+The solver's are cached for as long as its code is unchanged.
 Start it twice to use two cores: each process takes what the other has not begun.
 """
 
@@ -15,7 +16,7 @@ from statistics import fmean
 import torch
 
 from benchmarks import methods
-from benchmarks.cache import cached
+from benchmarks.cache import OURS, PEERS, cached
 from benchmarks.cells import PUBLISHED, UNSEEN, Cell
 from benchmarks.markdown import print_table
 from semidual.core import recipe
@@ -33,8 +34,9 @@ VERSION = hashlib.sha256(_SOURCE).hexdigest()[:8]
 
 
 def results(name: str, method: Callable | None, cell: Cell, draws: int) -> list[list[float]]:
+    path = PEERS if name in methods.PEERS else OURS
     found = (
-        cached(f"{name} | {cell} | {draw}", method and partial(method, cell, draw))
+        cached(f"{name} | {cell} | {draw}", method and partial(method, cell, draw), path)
         for draw in range(draws)
     )
     return [result for result in found if result]

@@ -46,7 +46,8 @@ class Reweighting:
         """They sum to one."""
         parts = np.split(rows, range(ANCHORS, len(rows), ANCHORS))
         weights: Array = np.concatenate([self.pull(part) / self.own(part) for part in parts])
-        return weights / weights.sum()
+        weights /= weights.sum()
+        return weights
 
     def resample(self, rows: Array) -> Array:
         """As many rows again, in which each appears as often as its weight says, give or take 1."""
