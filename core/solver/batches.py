@@ -74,7 +74,7 @@ def stratified(points: Tensor) -> Tensor:
     ranks = torch.arange(count, device=points.device)
     order = ranks
     for level in range(LEVELS):
-        axis = torch.randn(points.shape[1], generator=rng).to(points.device)
+        axis = torch.randn(points.shape[1], generator=rng).to(points)
         along = (points @ axis)[order].argsort(stable=True)
         cells = ranks * 2**level // count
         order = order[along[cells[along].argsort(stable=True)]]

@@ -52,14 +52,17 @@ class Score:
         worse = self.held_out.excess_over(earlier.held_out) > 2.5
         return worse or self.distance > 2 * max(earlier.distance, affine.distance)
 
-    def beats(self, affine: "Score", mismatch: float) -> bool:
+    def beats(self, affine: "Score", mismatch: float, rounds: list["Score"]) -> bool:
         """A clear gain, or a clear `mismatch` left by the closed form, need only not be
         contradicted. A modest gain arises by chance from few rows, so everything must agree.
+
+        A firm gain in any of the `rounds` counts too, since short ones have the least noise.
         """
-        evidence = -self.held_out.excess_over(affine.held_out)
+        evidence, *others = (-s.held_out.excess_over(affine.held_out) for s in (self, *rounds))
         if evidence > 4 or (mismatch > CLEAR_MISMATCH and evidence > -1):
             return self.distance < 1.5 * affine.distance
-        return evidence > (1 if mismatch > 0.8 else 2) and self.distance < affine.distance
+        gains = (evidence > 1 and mismatch > 0.8) or max(others) > 2
+        return gains and self.distance < affine.distance
 
     def summary(self, affine: "Score") -> dict[str, float]:
         """Relative to the closed-form map, so below zero and below one are better."""

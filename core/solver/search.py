@@ -92,7 +92,7 @@ class Search:
         best = min(self.tried, key=lambda candidate: candidate.forward.value, default=leader)
         if best is None:
             return None, DIVERGED
-        if self.selection and not self._beats_closed_form():
+        if self.selection and not self._beats_closed_form(leader or best):
             if allow_closed_form:
                 return None, NO_GAIN
             if best.score.held_out.excess_over(self.affine.held_out) > 1:
@@ -130,10 +130,9 @@ class Search:
             leaders.append(leader)
         return (leaders or runners)[-1]
 
-    def _beats_closed_form(self) -> bool:
-        """Any round may show it, and a short one has the least noise in its score."""
-        left = mismatch(self.samples.clouds)
-        return any(candidate.score.beats(self.affine, left) for candidate in self.tried)
+    def _beats_closed_form(self, candidate: Candidate) -> bool:
+        scores = [tried.score for tried in self.tried]
+        return candidate.score.beats(self.affine, mismatch(self.samples.clouds), scores)
 
     def _advance(
         self, start: Candidate, steps: int, rows: Literal["training", "everything"]

@@ -9,8 +9,10 @@ one. The ordinary solver then learns the map onto the reweighted target (Eyring 
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
 from semidual.core.arrays import Array
+from semidual.core.solver.batches import stratified
 from semidual.core.solver.closed_form import LINEAR
 from semidual.core.solver.coordinates import Moments
 from semidual.core.solver.transport import Transport
@@ -26,21 +28,21 @@ class Reweighting:
     """Fitted on shuffled training rows. It then applies to any rows of the target."""
 
     def __init__(self, source: Array, target: Array) -> None:
-        self.y = target[:ANCHORS]
+        self.y = _anchors(target)
         self.centre, self.variance = self.y.mean(axis=0), self.y.var(axis=0).sum() or 1
         # Even a sample of the target itself would give outlying rows less weight. Dividing by
         # those weights leaves only what the source is responsible for.
         self.own, _ = self._solve(self.y)
         # An overall shift or gain is no reason to reweight, so the source is aligned first. The
         # shares mislead that alignment, so the two are improved in turn.
-        x, moments = source[:ANCHORS], Moments.of(source)
+        x, moments = _anchors(source), Moments.of(source)
 
         def aligned(y: Array) -> Array:
             return Transport(LINEAR.coordinates(moments, Moments.of(y)))(x)
 
         self.pull, _ = min(map(self._solve, (x, aligned(target))), key=lambda found: found[1])
         for _ in range(ALIGNMENTS):
-            self.pull, _ = self._solve(aligned(self.resample(target[: 2 * ANCHORS])))
+            self.pull, _ = self._solve(aligned(self.resample(self.y)))
 
     def weights(self, rows: Array) -> Array:
         """They sum to one."""
@@ -67,7 +69,13 @@ class Reweighting:
     def _kernel(self, x: Array, y: Array) -> Array:
         a, b = ((cloud - self.centre) / np.sqrt(self.variance) for cloud in (x, y))
         costs = np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * a @ b.T
-        if np.array_equal(x, y):
-            np.fill_diagonal(costs, FARTHEST)  # A row is no neighbour of its own.
+        if x is self.y:  # A row is no neighbour of its own.
+            same = np.flatnonzero(costs.min(axis=0) < 1e-12)
+            costs[costs[:, same].argmin(axis=0), same] = FARTHEST
         kernel: Array = np.exp(costs.clip(max=FARTHEST) / -BLUR)
         return kernel
+
+
+def _anchors(cloud: Array) -> Array:
+    """Rows that cover the cloud evenly. Random ones would miss its shares by a percent or two."""
+    return stratified(torch.from_numpy(cloud[: 50 * ANCHORS]))[:ANCHORS].numpy()
