@@ -20,6 +20,7 @@ from semidual.core.solver.transport import Transport
 ANCHORS = 2000  # Rows of each cloud that stand for it.
 # Squared distances, as shares of the target's variance.
 FIRMNESS, BLUR, FARTHEST = 0.3, 0.05, 8
+LONELY = 0.5  # Below this weight in the target's own plan, a row has few neighbours.
 ALIGNMENTS = 5
 ITERATIONS = 40
 
@@ -47,7 +48,9 @@ class Reweighting:
     def weights(self, rows: Array) -> Array:
         """They sum to one."""
         parts = np.split(rows, range(ANCHORS, len(rows), ANCHORS))
-        weights: Array = np.concatenate([self.pull(part) / self.own(part) for part in parts])
+        pull, own = (np.concatenate([f(part) for part in parts]) for f in (self.pull, self.own))
+        # A lone outlier tells nothing about shares, so its weight stays near one.
+        weights: Array = 1 + (pull / own - 1) * (own / LONELY).clip(max=1) ** 3
         weights /= weights.sum()
         return weights
 
@@ -58,13 +61,18 @@ class Reweighting:
         return chosen
 
     def _solve(self, x: Array) -> tuple[Callable[[Array], Array], float]:
-        """Sinkhorn's iteration, with all of x sent out. Returns the weights and the total cost."""
+        """Sinkhorn's iteration, with all of x sent out. Returns weights, and a measure of cost."""
         kernel, v = self._kernel(x, self.y), np.ones(len(self.y))
         for _ in range(ITERATIONS):
-            u = len(self.y) / (kernel @ v)
-            v = (u @ kernel / len(x)) ** (-FIRMNESS / (FIRMNESS + BLUR))
-        cost = BLUR * float(np.log(u).mean())
-        return lambda y: (u @ self._kernel(x, y)) ** (BLUR / (FIRMNESS + BLUR)), cost
+            u = len(self.y) / len(x) / (kernel @ v)
+            v = (u @ kernel) ** (-FIRMNESS / (FIRMNESS + BLUR))
+        most = (u @ kernel).max()  # A new row beside an outlier of x would otherwise take all.
+
+        def weights(y: Array) -> Array:
+            found: Array = (u @ self._kernel(x, y)).clip(max=most) ** (BLUR / (FIRMNESS + BLUR))
+            return found
+
+        return weights, float(np.log(u).mean())
 
     def _kernel(self, x: Array, y: Array) -> Array:
         a, b = ((cloud - self.centre) / np.sqrt(self.variance) for cloud in (x, y))

@@ -36,6 +36,14 @@ def test_a_single_population_keeps_its_mean_and_spread(rng):
     assert resampled.std() == pytest.approx(2, rel=0.02)
 
 
+@pytest.mark.parametrize(("n", "dim"), [(6000, 2), (6000, 10), (1000, 25)])
+def test_outliers_take_no_great_weight(rng, n, dim):
+    """The two samples have one distribution, so equal weights are right."""
+    x, y = rng.lognormal(0, 1.3, (2, n, dim))
+    weights = Reweighting(x, y).weights(y)
+    assert 1 / (weights @ weights) > 0.7 * n
+
+
 def test_only_the_batch_effect_is_learned(rng):
     (x, _), (y, _) = populations(rng, 800, [0.7, 0.3], 2), populations(rng, 800, [0.4, 0.6], 2)
     learned = semidual.fit(x, 1.2 * y + 1, keep_shares=True)
