@@ -1,9 +1,9 @@
 """Weights for the target's rows, under which its populations have the source's shares.
 
 A map that matches two distributions must carry rows from one population into another wherever
-their shares differ. Unbalanced transport (Chizat et al., 2018) may instead reweight the target, at
-a price of FIRMNESS × the KL divergence. That is cheaper than a long haul, and dearer than a short
-one. The ordinary solver then learns the map onto the reweighted target (Eyring et al., 2024).
+their shares differ. Unbalanced transport may instead reweight the target, at a price of
+FIRMNESS × the KL divergence. That is cheaper than a long haul, and dearer than a short one. The
+ordinary solver then learns the map onto the reweighted target.
 """
 
 from collections.abc import Callable

@@ -79,6 +79,13 @@ def test_what_the_first_format_stored_still_opens(tmp_path):
         stack.finish(expected["interrupted"])
 
 
+def test_a_second_format_map_with_narrow_columns_still_opens():
+    folder = FIXTURES.with_name("format-2")
+    expected = json.loads((folder / "expected.json").read_text())
+    moved = semidual.load(folder / "map.safetensors")(expected["points"])
+    np.testing.assert_allclose(moved, expected["moved"], rtol=1e-4)
+
+
 def test_a_damaged_or_newer_map_is_refused(tmp_path):
     data = (FIXTURES / "map.safetensors").read_bytes()
     newer = data.replace(b'"format_version":"1"', b'"format_version":"9"')
