@@ -18,6 +18,7 @@ from semidual.core.tables.table import Dialect, Options, Table
 SPARE_COLUMNS = 4
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 GROUPED = r"[+-]?\d{1,3}( \d{3})+(\.\d+)?"
+COMMA_DECIMALS = r"-?\d+(,\d+)?(\s+-?\d+(,\d+)?)*\s*"
 # A spreadsheet would run these when it opens the file.
 FORMULA = r"^(\s*([=@]|[+\-].*[(|!]))"
 
@@ -32,7 +33,7 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
     separator, rows = _split(sample)
     if separator == " " and text.startswith("# "):  # As numpy.savetxt writes a header.
         text, rows[0] = text[2:], rows[0][1:]
-    _refuse_ambiguous(sample, rows)
+    _refuse_ambiguous(sample, rows, separator)
     width = max(map(len, rows), default=1)
     limits.check_shape(text.count("\n") - 1, width)
 
@@ -106,7 +107,8 @@ def _is_spaced(rows: list[list[str]]) -> bool:
     if not rows or not all(map(all, rows)) or len({len(row) for row in rows}) > 1:
         return False
     grouped = all(re.fullmatch(GROUPED, " ".join(row)) for row in rows)
-    return not grouped and numbers.is_number(pl.Series(rows[-1], dtype=pl.String)).sum() > 1
+    cells = pl.Series([cell for row in rows[-20:] for cell in row], dtype=pl.String)
+    return not grouped and numbers.is_number(cells).sum() > len(rows[-20:])
 
 
 def _has_number(cells: list[str]) -> bool:
@@ -121,15 +123,17 @@ def _lacks_row_names(rows: list[list[str]]) -> bool:
     return len(names) == len(body) > 0 and not decimals and not _has_number(header)
 
 
-def _refuse_ambiguous(lines: list[str], rows: list[list[str]]) -> None:
-    if len(rows) < 2 or len(rows[0]) > 1:
+def _refuse_ambiguous(lines: list[str], rows: list[list[str]], separator: str) -> None:
+    if len(rows) < 2:
         return
-    if len(rows[1]) > 1 and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:]):
+    one_name, spaced = len(rows[0]) == 1, _has_number(rows[0]) and len(lines[1].split()) > 1
+    commas = separator == "," and len(rows[1]) > 1
+    if commas and (one_name or spaced) and all(re.fullmatch(COMMA_DECIMALS, s) for s in lines[1:]):
         raise InvalidInput(
-            f"Row 2, {lines[1].strip()!r}, could be one number with a decimal comma or two "
-            "columns. Use decimal points, or give the header one name for each column."
+            f"Row 2, {lines[1].strip()[:60]!r}, has what could be one number with a decimal comma "
+            "or two columns. Use decimal points, or give the header one name for each column."
         )
-    if all(len(row) == 1 and re.search(r"\d +[-\d]", row[0]) for row in rows[1:]):
+    if one_name and all(len(row) == 1 and re.search(r"\d +[-\d]", row[0]) for row in rows[1:]):
         raise InvalidInput(
             "The numbers may be separated by spaces, or padded or grouped with them. "
             "Use commas, semicolons or tabs."
