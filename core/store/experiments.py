@@ -42,7 +42,8 @@ def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> st
     experiment.spec = spec.model_dump(mode="json")
 
     if key and (first := session.scalar(select(Experiment).filter_by(idempotency_key=key))):
-        if first.spec != experiment.spec:
+        # Validating fills in the fields that have been added since it was stored.
+        if Spec.model_validate(first.spec).model_dump(mode="json") != experiment.spec:
             raise Conflict("This Idempotency-Key was used for another spec. Send a new key.")
         return first.id
 

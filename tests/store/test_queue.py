@@ -17,7 +17,7 @@ from semidual.core.errors import Conflict, QueueFull
 from semidual.core.limits import Limits
 from semidual.core.spec.experiment import Spec
 from semidual.core.store import experiments, queue, summaries
-from semidual.core.store.models import StoredMap
+from semidual.core.store.models import Experiment, StoredMap
 
 RESULT = queue.Result({"estimator": "linear"}, b"", [], {})
 
@@ -133,3 +133,11 @@ def test_a_full_queue_stores_nothing_more(database):
     with pytest.raises(QueueFull):
         submit(database, 2, max_queued_runs=4)
     assert do(database, summaries.page, 10, 0)[1] == 1
+
+
+def test_an_idempotency_key_outlives_a_new_field_in_the_spec(database):
+    first = submit(database, 1, "key")
+    with database.write() as session:
+        stored = session.get(Experiment, first)
+        stored.spec = {name: value for name, value in stored.spec.items() if name != "keep_shares"}
+    assert submit(database, 1, "key") == first
