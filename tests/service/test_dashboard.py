@@ -87,14 +87,12 @@ def test_two_files_lead_to_moved_rows_and_their_text_stays_text(page, tmp_path, 
     page.get_by_label("Target table").set_input_files(tmp_path / "b.csv")
     expect(page.get_by_label("id", exact=True)).not_to_be_checked()
     page.get_by_label("batch").uncheck()
-    page.get_by_label("Keep rows in their populations").check()
     look(page, "form")
     page.get_by_role("button", name="Start").click()
     expect(page.locator("h1")).to_have_text(MARKUP)
     page.get_by_role("link", name="Open the map").click()
     expect(page.locator("figcaption")).to_have_text([MARKUP, "y"])
     expect(page.locator(".xtitle")).to_have_text(MARKUP)
-    expect(page.get_by_text("to the reweighted target")).to_be_visible()
 
     page.get_by_label("t", exact=True).fill("0.5")
     with page.expect_download() as download:
@@ -136,3 +134,15 @@ def test_a_grid_and_cancelling_from_the_list(page, service):
 def test_the_api_reference_works_offline(page):
     page.goto("/docs")
     expect(page.get_by_text("/maps/{id}/transport")).to_be_visible()
+
+
+def test_a_map_with_shares_kept_says_so(page, tmp_path, rng):
+    page.goto("/#/new")
+    page.get_by_label("Learn from").select_option("files")
+    for side in ("Source", "Target"):
+        np.savetxt(path := tmp_path / f"{side}.csv", rng.normal(size=(50, 2)), delimiter=",")
+        page.get_by_label(f"{side} table").set_input_files(path)
+    page.get_by_label("Keep rows in their populations").check()
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("link", name="Open the map").click()
+    expect(page.get_by_text("to the reweighted target")).to_be_visible()
