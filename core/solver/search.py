@@ -48,12 +48,6 @@ class Candidate:
     def total_steps(self) -> int:
         return self.steps + (self.parent.total_steps if self.parent else 0)
 
-    @property
-    def forward(self) -> SemiDual:
-        """The held-out value, plus the free network's error where that is the forward map."""
-        free = self.recipe.potential_on == "target"
-        return self.score.held_out.plus(free * self.score.round_trip / 2)
-
     def sparser(self, factor: float) -> "Candidate":
         sparsity = factor * (self.recipe.sparsity or 0)
         return replace(self, recipe=replace(self.recipe, sparsity=sparsity))
@@ -89,7 +83,7 @@ class Search:
     def run(self, allow_closed_form: bool) -> tuple[Candidate | None, str]:
         """The networks to keep, if any, and a sentence that says why."""
         leader = self._explore()
-        best = min(self.tried, key=lambda candidate: candidate.forward.value, default=leader)
+        best = min(self.tried, key=lambda c: self._forward(c).value, default=leader)
         if best is None:
             return None, DIVERGED
         if self.selection and not self._beats_closed_form(leader or best):
@@ -121,7 +115,7 @@ class Search:
             # On a tie of sides the source wins, as the forward map is then a convex gradient.
             # That counts for more with fresh samples, where no sampling error hides the rest.
             margin = 0 if number == 3 else 4 if self.fresh else 0.5
-            ahead = runners[0].forward.excess_over(runners[-1].forward) > margin
+            ahead = self._forward(runners[0]).excess_over(self._forward(runners[-1])) > margin
             leader = runners[-1] if ahead else runners[0]
             if self.may_overfit and any(
                 leader.score.overfits(c.score, self.affine) for c in leaders
@@ -129,6 +123,16 @@ class Search:
                 return None
             leaders.append(leader)
         return (leaders or runners)[-1]
+
+    def _forward(self, candidate: Candidate) -> SemiDual:
+        """The held-out value, plus the free network's error where that is the forward map.
+
+        It counts double in many dimensions. A potential on the source then has flat directions,
+        which raise its value but do not harm its gradient.
+        """
+        weight = 0.5 if self.samples.coordinates.active <= 32 else 1
+        free = candidate.recipe.potential_on == "target"
+        return candidate.score.held_out.plus(free * weight * candidate.score.round_trip)
 
     def _beats_closed_form(self, candidate: Candidate) -> bool:
         scores = [tried.score for tried in self.tried]
