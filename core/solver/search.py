@@ -25,7 +25,9 @@ ROUND_SHARES = (0.05, 0.18, 0.17, 0.6)
 REHEARSAL_SHARE = 0.2
 RACED_SPARSITIES = (0.4, 1.6)
 LAST_SPARSITY = 0.55  # By then the spare units are gone, and a strong pull only biases the rest.
+WIDE_GAP = 0.025  # Of the variance. A potential that is this far ahead does not recover.
 RETRIES = 2
+LOGGED = ("potential_on", "sparsity", "potential_lr")
 
 FINISHED = "Training ran to the end of its budget."
 STOPPED = "Training stopped early, since more of it did not help on held-out rows."
@@ -43,6 +45,7 @@ class Candidate:
     score: Score
     parent: "Candidate | None" = None
     steps: int = 0
+    replays: int = 0
 
     @property
     def total_steps(self) -> int:
@@ -80,6 +83,10 @@ class Search:
         runners = (len(sides), len(sides), len(self.raced), 1) if len(shares) > 1 else (1,)
         rounds.expect(self.recipe, [*np.repeat(self.lengths, runners).tolist(), self.rehearsal])
 
+        # With few rows noise hides the gain, and with few steps a slowed run ends too soon.
+        ample = min(samples.sizes) >= 100 * samples.coordinates.active and self.lengths[0] >= 100
+        self.paces = ample and recipe.selection and not (recipe.potential_lr or recipe.map_lr)
+
     def run(self, allow_closed_form: bool) -> tuple[Candidate | None, str]:
         """The networks to keep, if any, and a sentence that says why."""
         leader = self._explore()
@@ -112,6 +119,8 @@ class Search:
             if not runners:
                 return None
             self.tried += runners
+            steadiest = min(runner.replays for runner in runners)
+            runners = [runner for runner in runners if runner.replays == steadiest]
             # On a tie of sides the source wins, as the forward map is then a convex gradient.
             # That counts for more with fresh samples, where no sampling error hides the rest.
             margin = 0 if number == 3 else 4 if self.fresh else 0.5
@@ -141,23 +150,35 @@ class Search:
     def _advance(
         self, start: Candidate, steps: int, rows: Literal["training", "everything"]
     ) -> Candidate | None:
-        """Play one round. If it diverges, play it again at lower learning rates."""
-        recipe = start.recipe
+        """Play one round. If it diverges, play it again with a slower potential."""
+        recipe, last = start.recipe, rows == "everything"
+        if self._outruns(start.score):
+            slow = min(recipe.potential_lr, self.recipe.potential_lr / 3)
+            recipe = replace(recipe, potential_lr=slow)
+        settled = self.selection and (start.total_steps >= WARM_UP or steps >= 10 * WARM_UP)
         clouds = {side: getattr(cloud, rows) for side, cloud in self.samples.clouds.items()}
-        for _ in range(1 + RETRIES * self.selection):
+        for replays in range(1 + RETRIES * self.selection):
             players = self.rounds.play(start.players, recipe, clouds, steps)
             score = self._judge(players, recipe)
-            settled = self.selection and start.total_steps >= WARM_UP
-            diverged = score.exploded() or (
-                settled and score.broke_from(start.score, rows != "training")
-            )
-            entry = {"potential_on": recipe.potential_on, "sparsity": recipe.sparsity}
+            broke = settled and score.broke_from(start.score, trained_on_held_out=last)
+            hasty = not (last or replays) and score.inner_gap > WIDE_GAP and self._outruns(score)
+            diverged = score.exploded() or broke or hasty
+            entry = {name: getattr(recipe, name) for name in LOGGED}
             outcome = {"diverged": True} if diverged else score.summary(self.affine)
             self.log.append({**entry, "steps": steps, "rows": rows, **outcome})
             if not diverged:
-                return Candidate(players, recipe, score, start, steps)
-            recipe = replace(recipe, potential_lr=recipe.potential_lr / 3, map_lr=recipe.map_lr / 3)
+                return Candidate(players, recipe, score, start, steps, replays)
+            map_lr = recipe.map_lr if self.paces and not score.exploded() else recipe.map_lr / 3
+            recipe = replace(recipe, potential_lr=recipe.potential_lr / 3, map_lr=map_lr)
         return None
+
+    def _outruns(self, score: Score) -> bool:
+        """Whether the free network falls short by half of what the potential has gained.
+
+        A potential that is so far ahead learns to exploit the free network's mistakes.
+        """
+        gain = self.affine.held_out.value - score.held_out.value
+        return self.paces and score.inner_gap * self.samples.coordinates.active > gain / 2
 
     def _rehearsed(self, final: Candidate) -> Candidate:
         """A free network can learn the training rows by heart, and then fails on new ones."""

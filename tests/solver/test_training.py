@@ -7,7 +7,7 @@ import torch
 from benchmarks.families import box
 from semidual.core.errors import Diverged
 from semidual.core.problems.mix3to10 import mix3to10
-from semidual.core.problems.pairs import Pair, clusters, gaussian
+from semidual.core.problems.pairs import Pair, clusters, gaussian, rotation
 from semidual.core.recipe import PRESETS, Recipe
 from semidual.core.solver.training import train
 from semidual.core.solver.transport import Transport
@@ -68,6 +68,20 @@ def test_both_directions_hold_on_new_rows_where_the_free_network_could_memorise(
     transport = train(*samples).transport
     assert uvp(transport(x), y) < uvp(linear_map(*samples)(x), y) / 2
     assert uvp(transport(y, "inverse"), x) < uvp(linear_map(*samples[::-1])(y), x) / 2
+
+
+@pytest.mark.parametrize("n", [4000, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_the_potential_does_not_outrun_the_free_network_when_every_axis_saturates(n):
+    """The gradient of Σ log cosh(z) + |x|² / 20, where a fast potential ruins the inverse."""
+    axes = rotation(16, np.random.default_rng(2))
+    pair = Pair.pushforward(
+        lambda n, rng: rng.laplace(size=(n, 16)) @ axes.T,
+        lambda x: np.tanh(x @ axes) @ axes.T + x / 10,
+    )
+    samples, (x, y) = pair.sample(n, n, np.random.default_rng(77)), pair.test_set()
+    transport = train(*samples, seed=7).transport
+    assert uvp(transport(x), y) < uvp(linear_map(*samples)(x), y) / 5
+    assert uvp(transport(y, "inverse"), x) < uvp(linear_map(*samples[::-1])(y), x) / 5
 
 
 def test_a_linear_pair_gets_the_linear_map_of_all_its_rows(rng):
