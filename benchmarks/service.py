@@ -163,7 +163,7 @@ def queries(stack: Stack) -> Rows:
 def scale(stack: Stack) -> Rows:
     start(stack, 1)
     rows: Rows = []
-    for n, dim, steps in [(10**6, 32, 1000), (5000, 512, 300)]:
+    for n, dim in [(10**6, 32), (5000, 512)]:
         rng, (x, truth) = (
             np.random.default_rng(0),
             clusters(dim).coupled(2000, np.random.default_rng(1)),
@@ -173,8 +173,8 @@ def scale(stack: Stack) -> Rows:
             side: stack.post("/datasets", content=npy(c), headers=NPY).json()["id"]
             for side, c in clouds
         }
-        id_ = stack.submit({"problem": problem, "solver": {"steps": steps}})
-        seconds = timed(lambda id_=id_: stack.finish(id_))
+        id_ = stack.submit({"problem": problem})
+        seconds = timed(lambda id_=id_: stack.finish(id_, seconds=900))
         moved = stack.post(
             f"/maps/{stack.experiment(id_)['map_id']}/transport", content=npy(x), headers=NPY
         )
@@ -186,7 +186,7 @@ def scale(stack: Stack) -> Rows:
         peak = peak_megabytes(stack.api.children()[0].pid)
         rows += [
             (
-                f"{n:,} rows, D = {dim}, {steps:,} steps",
+                f"{n:,} rows, D = {dim}",
                 f"{seconds:.0f} s, L2-UVP {error:.2f}, worker's peak {peak:,.0f} MB",
             )
         ]

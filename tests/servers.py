@@ -167,9 +167,9 @@ class Stack(contextlib.AbstractContextManager):
     def runs(self, id_):
         return self.get(f"/experiments/{id_}/runs").json()["items"]
 
-    def finish(self, id_, status="succeeded"):
+    def finish(self, id_, status="succeeded", seconds=240):
         ended = ("succeeded", "failed", "cancelled")
-        until(lambda: self.experiment(id_)["status"] in ended, 240)
+        until(lambda: self.experiment(id_)["status"] in ended, seconds)
         experiment = self.experiment(id_)
         assert experiment["status"] == status, experiment["failure"]
         return experiment
