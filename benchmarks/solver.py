@@ -2,7 +2,8 @@
 
 Peers' results are kept by draw in peers.json: delete it to measure them on your machine.
 The solver's are cached for as long as its code is unchanged.
-Start it twice to use two cores: each process takes what the other has not begun.
+Start it twice to use two cores: each process takes what the other has not begun, and leaves
+those draws out of its tables. A third call then prints them whole.
 """
 
 import argparse
@@ -59,18 +60,10 @@ def compare(cells: list[Cell], draws: int, run_peers: bool, device: str) -> None
         ]
         figures = [mean(found) for found in peers.values()]
         rows.append(
-            [
-                cell,
-                *figures,
-                len(peers["ENOT"]),
-                mean(ours),
-                max(ratios, default=None),
-                mean(ours, 1),
-            ]
+            [cell, *figures, mean(ours), len(ours), max(ratios, default=None), mean(ours, 1)]
         )
     print_table(
-        ["Pair", *methods.PEERS, "ENOT's draws", "Semidual", "Ratio to the best peer", "Seconds"],
-        rows,
+        ["Pair", *methods.PEERS, "Semidual", "Its draws", "Ratio to the best peer", "Seconds"], rows
     )
 
 
@@ -82,7 +75,7 @@ def race() -> None:
         effort = 1 if cell.n <= 1000 else 0.5 if cell.dim <= 16 else 0.25
         short = partial(methods.semidual, recipe=replace(recipe.Recipe(), effort=effort))
         ours = results(f"short {VERSION}", short, cell, len(theirs))
-        rows.append([cell, len(theirs), mean(theirs), mean(ours), mean(ours, 1)])
+        rows.append([cell, len(ours), mean(theirs), mean(ours), mean(ours, 1)])
     print_table(["Pair", "Draws", "ENOT after 150 s", "Semidual", "Seconds"], rows)
 
 
