@@ -1,7 +1,10 @@
+import pytest
+
 from tests.servers import is_gone
 from tests.service.conftest import STUDY
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_everything_and_a_restart_gives_the_same_answers(own_stack):
     stack = own_stack.serve(workers=2)
     experiment = stack.finish(stack.submit(STUDY | {"seeds": 1}))

@@ -19,7 +19,9 @@ SMALL_PAPER = replace(PRESETS["paper"], map_widths=(32, 32), steps=20, batch_siz
 
 
 @pytest.mark.parametrize(
-    ("pair", "ratio"), [(box(8), 0.5), (clusters(8), 1)], ids=["box", "clusters"]
+    ("pair", "ratio"),
+    [(box(8), 0.5), pytest.param(clusters(8), 1, marks=pytest.mark.slow)],
+    ids=["box", "clusters"],
 )
 def test_it_beats_a_tuned_entropic_map_in_both_directions(rng, pair, ratio):
     """Tight clusters are the entropic map's best case, where it is beaten by less than half."""
@@ -70,7 +72,8 @@ def test_both_directions_hold_on_new_rows_where_the_free_network_could_memorise(
     assert uvp(transport(y, "inverse"), x) < uvp(linear_map(*samples[::-1])(y), x) / 2
 
 
-@pytest.mark.parametrize("n", [4000, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("n", [4000, 10_000])
 def test_the_potential_does_not_outrun_the_free_network_when_every_axis_saturates(n):
     """The gradient of Σ log cosh(z) + |x|² / 20, where a fast potential ruins the inverse."""
     axes = rotation(16, np.random.default_rng(2))
