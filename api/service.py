@@ -9,7 +9,7 @@ from anyio import CapacityLimiter
 from fastapi import Depends, Query, Request
 
 from semidual.api.dispatcher import Dispatcher
-from semidual.core.maps import Map
+from semidual.core.maps.map import Map
 from semidual.core.settings import Settings
 from semidual.core.store import maps
 from semidual.core.store.database import Database

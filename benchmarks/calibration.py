@@ -10,7 +10,6 @@ import numpy as np
 import semidual
 from benchmarks.cells import Cell
 from benchmarks.markdown import print_table
-from semidual.core.arrays import mean_squared_distance
 
 CELLS = [
     Cell("mix3to10", 2, 6000),
@@ -34,7 +33,7 @@ def calibrate(client: semidual.Client, cell: Cell) -> list[object]:
         estimated.append(point["error"])
         true.append(
             np.mean(
-                [mean_squared_distance(client.transport(id_, x), truth) for id_ in point["map_ids"]]
+                [np.square(client.transport(id_, x) - truth).sum(1) for id_ in point["map_ids"]]
             )
         )
     ratios = ", ".join(f"{ratio:.2f}" for ratio in np.divide(estimated, true))

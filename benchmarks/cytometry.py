@@ -15,13 +15,14 @@ from scipy.spatial import KDTree
 import semidual
 from benchmarks.markdown import print_table
 from semidual.core.arrays import Array
-from semidual.core.solver.scores import sliced_w2_squared
-from semidual.core.studies.baselines import baselines
+from semidual.core.estimators.affine import LINEAR
+from semidual.core.measure.distances import sliced_w2_squared
+from semidual.core.measure.measure import Measure
 
 Scores = dict[str, dict[str, float]]
 METHODS: dict[str, Callable[..., Callable[[Array], Array]]] = {
     "none": lambda x, y, seed: np.asarray,
-    "linear": lambda x, y, seed: baselines(x, y)["linear"],
+    "linear": lambda x, y, seed: LINEAR(Measure.of(x), Measure.of(y)),
     "semidual": semidual.fit,
     "keep_shares": partial(semidual.fit, keep_shares=True),
 }
@@ -39,7 +40,7 @@ def compare(
         moved, target = METHODS[name](*training, seed=seed)(clouds[0][test_x]), clouds[1][test_y]
         guessed = labels[1][test_y][KDTree(target).query(moved)[1]]
         scores[name] = {
-            "distance": sliced_w2_squared(moved, target),
+            "distance": sliced_w2_squared(Measure.of(moved), Measure.of(target)),
             "accuracy": float(np.mean(guessed == labels[0][test_x])),
         }
     return scores

@@ -8,44 +8,45 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from benchmarks.cells import Cell
-from semidual.core.recipe import PRESETS, Recipe
-from semidual.core.solver.closed_form import LINEAR
-from semidual.core.solver.coordinates import Moments
-from semidual.core.solver.training import train
-from semidual.core.solver.transport import Transport
-from semidual.core.studies.entropic import EntropicMap
+from semidual.core.estimators.affine import LINEAR
+from semidual.core.estimators.entropic import entropic_path
+from semidual.core.estimators.neural import Neural
+from semidual.core.estimators.protocol import Estimator
+from semidual.core.measure.split import Sample
+from semidual.core.solver.settings import PRESETS, Request
+from semidual.core.solver.trainer import Job
 
 Result = tuple[float, float]
 
 
-def semidual(
-    cell: Cell, draw: int, recipe: Recipe = PRESETS["default"], device: str = "cpu"
-) -> Result:
-    """The solver as a `fit` runs it, free to keep a closed-form map."""
-    samples, start = cell.draw(draw), time.process_time()
-    moved = train(*samples, recipe, seed=draw, device=device).transport(cell.test_set[0])
+def measure(estimator: Estimator, cell: Cell, draw: int) -> Result:
+    samples, start = map(Sample.independent, cell.draw(draw)), time.process_time()
+    moved = estimator(*samples)(cell.test_set[0])
     return cell.l2_uvp(moved), time.process_time() - start
 
 
+def semidual(
+    cell: Cell, draw: int, request: Request = PRESETS["default"], device: str = "cpu"
+) -> Result:
+    """The solver as a `fit` runs it, free to keep a closed-form map."""
+    return measure(Neural(request, draw, Job(device)), cell, draw)
+
+
 def accurate(cell: Cell, draw: int) -> Result:
-    start = time.process_time()
-    fit = train(cell.pair.source, cell.pair.target, PRESETS["accurate"], seed=draw)
-    return cell.l2_uvp(fit.transport(cell.test_set[0])), time.process_time() - start
-
-
-def linear(cell: Cell, draw: int) -> Result:
-    samples, start = cell.draw(draw), time.process_time()
-    moved = Transport(LINEAR.coordinates(*map(Moments.of, samples)))(cell.test_set[0])
+    rng, start = np.random.default_rng(draw), time.process_time()
+    samples = (Sample.drawn(sampler, rng) for sampler in (cell.pair.source, cell.pair.target))
+    moved = Neural(PRESETS["accurate"], draw)(*samples)(cell.test_set[0])
     return cell.l2_uvp(moved), time.process_time() - start
 
 
 def entropic(cell: Cell, draw: int, epsilons: tuple[float, ...]) -> Result:
     """Lower ε while the true error falls, which no user could do, and report the best."""
-    samples, start = cell.draw(draw), time.process_time()
-    estimator, errors = EntropicMap(*samples), []
-    for relative in epsilons:
-        errors.append(cell.l2_uvp(estimator.fit(relative)(cell.test_set[0])))
+    samples, start, errors = map(Sample.independent, cell.draw(draw)), time.process_time(), []
+    for transport in entropic_path(*samples, epsilons):
+        errors.append(cell.l2_uvp(transport(cell.test_set[0])))
         if errors[-1] > min(errors):
             break
     return min(errors), time.process_time() - start
@@ -63,14 +64,12 @@ def paper_hours(cell: Cell) -> float:
     """The time of four more steps of Appendix D, extrapolated to its 10,000."""
     times = []
     for steps in (1, 5):
-        start = time.process_time()
-        train(*cell.draw(0), replace(PRESETS["paper"], steps=steps))
-        times.append(time.process_time() - start)
+        times.append(semidual(cell, 0, replace(PRESETS["paper"], steps=steps))[1])
     return (times[1] - times[0]) / 4 * 10_000 / 3600
 
 
 PEERS: dict[str, Callable[[Cell, int], Result]] = {
-    "linear": linear,
+    "linear": partial(measure, LINEAR),
     "entropic": partial(entropic, epsilons=(1,)),
     "entropic, tuned": partial(entropic, epsilons=(4, 2, 1, 0.5, 0.25, 0.1, 0.04, 0.015, 0.005)),
     "ENOT": enot,

@@ -9,7 +9,6 @@ those draws out of its tables. A third call then prints them whole.
 import argparse
 import hashlib
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -20,17 +19,17 @@ from benchmarks import methods
 from benchmarks.cache import OURS, PEERS, cached
 from benchmarks.cells import PUBLISHED, UNSEEN, Cell
 from benchmarks.markdown import print_table
-from semidual.core import recipe
+from semidual import core
+from semidual.core.solver.settings import Request
 
 PEER_DRAWS = 3
 QUICK = [cell for cell in PUBLISHED if cell.dim in (2, 16)]
 AMOS = {2: 0.03, 4: 0.22, 8: 0.61, 16: 0.77}
 ENOT = {2: 0.02, 4: 0.03, 8: 0.14, 16: 0.24}
 
-_CORE = Path(recipe.__file__).parent
-_SOURCE = b"".join(
-    p.read_bytes() for p in [_CORE / "recipe.py", *sorted(_CORE.glob("solver/*.py"))]
-)
+_CORE = Path(core.__file__).parent
+_PARTS = ("measure", "solver", "maps", "estimators")
+_SOURCE = b"".join(p.read_bytes() for part in _PARTS for p in sorted(_CORE.glob(f"{part}/*.py")))
 VERSION = hashlib.sha256(_SOURCE).hexdigest()[:8]
 
 
@@ -73,7 +72,7 @@ def race() -> None:
     for cell in (cell for cell in PUBLISHED if cell.n >= 1000):
         theirs = results("ENOT", None, cell, PEER_DRAWS)
         effort = 1 if cell.n <= 1000 else 0.5 if cell.dim <= 16 else 0.25
-        short = partial(methods.semidual, recipe=replace(recipe.Recipe(), effort=effort))
+        short = partial(methods.semidual, request=Request(effort=effort))
         ours = results(f"short {VERSION}", short, cell, len(theirs))
         rows.append([cell, len(ours), mean(theirs), mean(ours), mean(ours, 1)])
     print_table(["Pair", "Draws", "ENOT after 150 s", "Semidual", "Seconds"], rows)

@@ -10,9 +10,9 @@ import typer
 from typer import Argument, Option
 
 from semidual.cli import display
-from semidual.cli.client import Client, Direction, Json, TableOptions
+from semidual.core.choices import Cost, Direction, Preset
 from semidual.core.errors import InvalidInput, SemidualError
-from semidual.core.recipe import Cost, Preset
+from semidual.library.client import Client, Json, TableOptions
 
 app = typer.Typer()
 
@@ -51,6 +51,9 @@ def fit(
     header: Header = None,
     sheet: Sheet = None,
     drop_bad_rows: DropBadRows = False,
+    weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="The rows' weights, in either table or both.")
+    ] = None,
     cost: Annotated[
         Cost, Option(help="standardized: distance in pooled deviations.")
     ] = "euclidean",
@@ -69,9 +72,11 @@ def fit(
 ) -> None:
     """Learn the map from one table onto another."""
     client, problem = Client(url), {}
-    for side, path in [("source", source), ("target", target)]:
+    options = _table_options(columns, header, sheet, drop_bad_rows)
+    of_source, of_target = client.side_weights(source, target, weights, **options)
+    for side, path, column in [("source", source, of_source), ("target", target, of_target)]:
         try:
-            dataset = client.upload(path, **_table_options(columns, header, sheet, drop_bad_rows))
+            dataset = client.upload(path, column, **options)
         except SemidualError as error:
             raise InvalidInput(f"{path}: {error}") from error
         display.dataset(dataset)

@@ -41,6 +41,10 @@ def dataset(about: Json) -> None:
     notes = [f"{about['name']}: {about['rows']:,} rows, {about['dim']} features"]
     if about["ignored_columns"]:
         notes.append(f"not used: {', '.join(about['ignored_columns'])}")
+    if about["weights"]:
+        notes.append(f"weighted by {about['weights']}")
+    if about["copies"]:
+        notes.append(f"{about['copies']:,} rows are copies, and add weight but no evidence")
     if about["dropped_rows"]:
         notes.append(f"{about['dropped_rows']:,} rows dropped")
     say("; ".join(notes), err)

@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_limits
 from semidual.api.app import create_app
 from semidual.api.dispatcher import Dispatcher
 from semidual.api.guard import is_loopback
+from semidual.core.devices import usable_cores
 from semidual.core.errors import InvalidInput, Unavailable
 from semidual.core.settings import Settings
-from semidual.core.solver.devices import usable_cores
 from semidual.core.store.database import Database
 from semidual.core.store.migrate import migrate
 

@@ -1,11 +1,14 @@
-"""How much the service accepts. Each limit is a setting: SEMIDUAL_MAX_ROWS, and so on."""
+"""How much a fit or the service accepts. Each limit is a setting: SEMIDUAL_MAX_ROWS, and so on."""
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from semidual.core.errors import TooLarge
 
 
-class Limits(BaseModel):
+class Limits(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SEMIDUAL_", env_ignore_empty=True)
+
     max_body_bytes: PositiveInt = 2**30
     max_decompressed_bytes: PositiveInt = 2**31
     max_rows: PositiveInt = 10_000_000

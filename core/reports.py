@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, with_config
+from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12.
 
-from semidual.core.recipe import Cost, Estimator
+from semidual.core.choices import Cost, EstimatorName, Side
 
 
 class Report(BaseModel):
@@ -41,10 +42,46 @@ class Diagnostics(Report):
     error: float | None
 
 
+# Maps from earlier releases lack some keys and have others, which are kept.
+@with_config(extra="allow", use_attribute_docstrings=True)
+class RoundRecord(TypedDict, total=False):
+    """One round of the search. Its scores are from the validation rows."""
+
+    potential_on: Side
+    sparsity: float
+    potential_lr: float
+    steps: int
+    rows: Literal["training", "everything"]
+    diverged: bool
+    semi_dual: float
+    """Less the affine map's, so below zero is better."""
+    distance: float
+    """Over the affine map's, so below one is better."""
+    inner_gap: float
+    round_trip: float
+
+
+@with_config(extra="allow", use_attribute_docstrings=True)
+class TrainingRecord(TypedDict, total=False):
+    """The rows and settings that the solver had, what it chose, and why."""
+
+    rows: tuple[int, int] | None
+    """Of the source and the target, with copies counted once. Null for fresh samples."""
+    effective_rows: tuple[float, float] | None
+    """Kish's effective sizes, which unequal weights make smaller."""
+    seed: int
+    settings: dict[str, Any]
+    """A spec's `solver`, with nothing left open. With the seed, it gives this map again."""
+    reason: str
+    rounds: list[RoundRecord]
+    potential_on: Side
+    steps: int
+
+
 class MapInfo(Report):
     dim: int
     columns: list[str] | None
-    estimator: Estimator
+    estimator: EstimatorName
     cost: Cost
     keep_shares: bool = False
     """The target was reweighted to the source's shares, for training and for `quality` alike."""
@@ -52,5 +89,13 @@ class MapInfo(Report):
     """The mean squared distance moved, with no ½, in the units of the map's cost."""
     quality: Quality
     diagnostics: Diagnostics | None
-    training: dict[str, Any]
-    """The rows and settings that the solver had, what it chose, and why."""
+    training: TrainingRecord
+
+
+class Measurements(TypedDict):
+    """What a study keeps of one run. Errors are mean squared distances to the true images."""
+
+    error: float
+    variance: float
+    baselines: dict[str, float]
+    rademacher: dict[str, float] | None

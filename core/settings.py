@@ -3,14 +3,11 @@
 from pathlib import Path
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from semidual.core.limits import Limits
 
 
-class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="SEMIDUAL_", env_ignore_empty=True)
-
+class Settings(Limits):
     data_dir: Path = Path("semidual-data")
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)

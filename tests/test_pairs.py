@@ -9,10 +9,13 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks.families import FAMILIES
 from semidual.core.errors import MissingData
+from semidual.core.estimators.affine import LINEAR
+from semidual.core.measure.measure import Measure
 from semidual.core.problems.mix3to10 import Gradient, Mixture, mix3to10
 from semidual.core.problems.pairs import clusters, gaussian
 from semidual.core.problems.weights import weight_files
-from semidual.core.studies.baselines import baselines
+from semidual.core.spec.experiment import RunPlan
+from semidual.core.studies.runs import stream
 from tests.maths import linear_map, uvp
 from tests.servers import free_port
 
@@ -33,7 +36,7 @@ def test_mix3to10_matches_the_original_code(dim, weights, rng):
     x, truth = pair.coupled(16_384, rng)
     scale = truth[:500].std(axis=0) / gradient(x[:500]).std(axis=0)
     np.testing.assert_allclose(scale, expected["scale"], rtol=0.02)
-    linear = baselines(*pair.sample(30_000, 30_000, rng))["linear"]
+    linear = LINEAR(*map(Measure.of, pair.sample(30_000, 30_000, rng)))
     assert uvp(linear(x), truth) == pytest.approx(PUBLISHED_LINEAR[dim], rel=0.03)
 
 
@@ -53,8 +56,16 @@ def test_gaussian_is_linear_and_clusters_is_not(dim, rng):
 
 
 def test_no_seed_draws_the_test_points():
-    pair = gaussian(2)
-    assert not np.isin(pair.source(100, np.random.default_rng(0)), pair.test_set()[0]).any()
+    """Neither as a run's seed, nor for a block of fresh samples, nor for a user's sample."""
+    pair, seeds = gaussian(2), [*range(20), 2**32, 2**61]
+    streams = [
+        *(stream(RunPlan(seed, n, n)) for seed in seeds for n in (None, 100)),
+        *(np.random.default_rng([seed, block]) for seed in seeds for block in range(3)),
+        *map(np.random.default_rng, seeds),
+    ]
+    drawn = np.array([pair.sample(100, 100, rng) for rng in streams])
+    assert not np.isin(drawn, pair.test_set()).any()
+    assert np.isin(pair.test_set()[0], gaussian(2).test_set()).all()
 
 
 def test_weights_that_are_missing_or_altered_are_refused(tmp_path, monkeypatch):

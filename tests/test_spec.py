@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from semidual.core.errors import InvalidInput, TooLarge
 from semidual.core.limits import Limits
+from semidual.core.solver.sizing import size
 from semidual.core.spec.experiment import RunPlan, Spec
 
 CLUSTERS = {"benchmark": "clusters", "dim": 2}
@@ -86,15 +87,14 @@ def test_limits_are_checked_before_anything_is_built(fields):
 
 
 def test_the_paper_preset_is_appendix_d():
-    recipe = (
-        Spec(problem=CLUSTERS, solver={"preset": "paper"}).recipe(RunPlan(0)).sized(128, 500, 500)
-    )
-    assert (recipe.potential_widths, recipe.map_widths) == (
+    request = Spec(problem=CLUSTERS, solver={"preset": "paper"}).request(RunPlan(0))
+    settings = size(request, 128, 500, 500).written_into(request)
+    assert (settings.potential_widths, settings.map_widths) == (
         (256, 256, 128),
         (512, 1024, 2048, 1024, 512),
     )
-    assert (recipe.steps, recipe.inner_steps, recipe.batch_size) == (10_000, 10, 500)
-    assert (recipe.optimizer, recipe.potential_lr, recipe.map_lr, recipe.beta) == (
+    assert (settings.steps, settings.inner_steps, settings.batch_size) == (10_000, 10, 500)
+    assert (settings.optimizer, settings.potential_lr, settings.map_lr, settings.beta) == (
         "adam",
         1e-3,
         1e-3,
@@ -110,16 +110,16 @@ def test_the_paper_preset_is_appendix_d():
         "weight_decay",
         "sparsity",
     )
-    assert not any(getattr(recipe, name) for name in extras)
+    assert not any(getattr(settings, name) for name in extras)
 
 
 def test_an_approximation_cell_has_the_papers_plain_networks():
     spec = Spec(problem=CLUSTERS, kind="approximation", potential_widths=[16], map_widths=[2])
     spec = Spec.model_validate_json(spec.model_dump_json())
-    recipe = spec.recipe(spec.plans(Limits(), 2)[0])
-    assert (recipe.potential_widths, recipe.map_widths) == ((16, 16, 8), (2, 4, 8, 4, 2))
-    assert (recipe.networks, recipe.potential_on) == ("paper", "target")
-    assert not any([recipe.balance, recipe.selection, recipe.correction])
+    settings = spec.request(spec.plans(Limits(), 2)[0])
+    assert (settings.potential_widths, settings.map_widths) == ((16, 16, 8), (2, 4, 8, 4, 2))
+    assert (settings.networks, settings.potential_on) == ("paper", "target")
+    assert not any([settings.balance, settings.selection, settings.correction])
 
 
 def test_sizes_on_datasets_are_picked_or_checked():

@@ -13,8 +13,8 @@ from celery import signals
 from sqlalchemy.exc import SQLAlchemyError
 
 from semidual.core.broker import TASK, Broker
+from semidual.core.devices import choose_device
 from semidual.core.settings import Settings
-from semidual.core.solver.devices import choose_device
 from semidual.core.store import queue, workers
 from semidual.core.store.database import Database
 from semidual.core.store.models import new_id

@@ -1,17 +1,16 @@
 """Takes one claimed run to its recorded end."""
 
-from typing import Any
-
 import torch
 from sqlalchemy.exc import SQLAlchemyError
 
 from semidual.core.errors import Conflict, SemidualError
-from semidual.core.maps import Map
+from semidual.core.fitting.problem import Problem
+from semidual.core.maps.map import Map
+from semidual.core.solver.trainer import Job
 from semidual.core.spec.experiment import Benchmark, Spec
 from semidual.core.store import datasets, maps, queue
 from semidual.core.store.database import DISK_FULL, is_disk_full
 from semidual.core.studies.benchmarks import load_pair
-from semidual.core.studies.fitting import Split
 from semidual.core.studies.runs import Outcome, run_on_pair, run_on_tables
 from semidual.worker.lease import Lease, Stopping
 
@@ -28,10 +27,10 @@ def _record(lease: Lease, device: torch.device) -> None:
     try:
         outcome = _compute(lease, device)
         result = queue.Result(
-            outcome.map.info.model_dump(mode="json"),
-            outcome.map.to_bytes(),
-            outcome.curve,
-            outcome.measurements,
+            outcome.fit.map.info.model_dump(mode="json"),
+            outcome.fit.map.to_bytes(),
+            [dict(point) for point in outcome.fit.curve],
+            dict(outcome.measurements or {}),
         )
         lease.write_patiently(queue.succeed, result, lease.seconds)
         lease.log.info("Run succeeded in %.1f s.", lease.seconds)
@@ -54,15 +53,13 @@ def _compute(lease: Lease, device: torch.device) -> Outcome:
         checkpoint = queue.load_checkpoint(session, lease.claim)
     if checkpoint:
         lease.log.info("Resuming from a checkpoint.")
-    job: dict[str, Any] = {"device": device, "monitor": lease.monitor, "checkpoint": checkpoint}
+    job = Job(device, lease.monitor, checkpoint)
     if isinstance(spec.problem, Benchmark):
         pair = load_pair(spec.problem.benchmark, spec.problem.dim, lease.settings.benchmark_dir)
-        return run_on_pair(spec, plan, pair, **job)
-    tables = datasets.load_pair(lease.database, spec.problem.source, spec.problem.target)
-    split = Split.of_tables(*tables, spec.cost, spec.seed)
-    if spec.keep_shares:
-        split = split.with_source_shares()
-    return run_on_tables(spec, plan, split, _reference(lease) if plan.n else None, **job)
+        return run_on_pair(spec, plan, pair, job)
+    ids = spec.problem.source, spec.problem.target
+    problem = Problem.of_tables(*datasets.load_pair(lease.database, *ids), spec)
+    return run_on_tables(spec, plan, problem, _reference(lease) if plan.n else None, job)
 
 
 def _reference(lease: Lease) -> Map:

@@ -7,6 +7,7 @@ const SIDES = ["source", "target"];
 const input = (name, properties) => h("input", { name, ...properties });
 const numbers = (text) => (text.trim() ? text.trim().split(/[\s,]+/).map(Number) : null);
 const key = (name) => name.trim().toLowerCase();
+const has = (names, name) => names.some((other) => key(other) === key(name));
 
 export async function showForm(main) {
   const { items } = await get("/benchmarks");
@@ -15,6 +16,7 @@ export async function showForm(main) {
   const ticks = h("fieldset.row", { hidden: true });
   const failure = h("p.notice.bad", { hidden: true, role: "alert" });
   const start = h("button.primary", {}, "Start");
+  const weights = select("weights", { "": "None" });
 
   const files = h(
     "div.stack",
@@ -26,6 +28,7 @@ export async function showForm(main) {
       field("Target table", input("target", { type: "file" }), "Drop the rows they should match."),
     ),
     ticks,
+    h("div.fields", {}, field("Row weights", weights, "A column of either table. It is not moved.")),
     h("label", {}, input("drop_bad_rows", { type: "checkbox" }), " Skip rows with an unreadable cell"),
     h("label", {}, input("standardized", { type: "checkbox" }), " Weigh columns equally, whatever their units"),
     h("label", {}, input("keep_shares", { type: "checkbox" }), " Keep rows in their populations, such as cell types"),
@@ -76,13 +79,14 @@ export async function showForm(main) {
       setError(control);
       tables[side] = await columnsOf(control).catch((error) => setError(control, error.message));
       showTicks(ticks, tables);
+      showWeights(weights, tables);
     };
   }
   form.onsubmit = async (event) => {
     event.preventDefault();
     start.disabled = failure.hidden = true;
     form.querySelectorAll("[aria-invalid]").forEach((control) => setError(control));
-    await send(form, ticks).catch((error) => showErrors(form, failure, error));
+    await send(form, ticks, tables).catch((error) => showErrors(form, failure, error));
     start.disabled = false;
   };
 }
@@ -93,7 +97,6 @@ async function columnsOf({ files: [file] }) {
 
 // The columns that both tables have. Those that hold measurements start ticked.
 function showTicks(ticks, { source, target }) {
-  const has = (names, name) => names.some((other) => key(other) === key(name));
   const shared = source && target ? source.columns.filter((name) => has(target.columns, name)) : [];
   const boxes = shared.map((name) => {
     const checked = has(source.features, name) && has(target.features, name);
@@ -103,7 +106,14 @@ function showTicks(ticks, { source, target }) {
   fill(ticks, h("legend", {}, "Columns to move"), boxes);
 }
 
-async function send(form, ticks) {
+function showWeights(control, tables) {
+  const chosen = control.value;
+  const names = [...new Set(SIDES.flatMap((side) => tables[side]?.features ?? []))];
+  fill(control, control.firstChild, names.map((name) => h("option", { value: name }, name)));
+  control.value = names.includes(chosen) ? chosen : "";
+}
+
+async function send(form, ticks, tables) {
   const value = (name) => form.elements[name].value;
   const spec = {
     kind: value("kind"),
@@ -122,7 +132,10 @@ async function send(form, ticks) {
   const query = { columns: ticked.join(","), drop_bad_rows: form.elements.drop_bad_rows.checked };
   const problem = {};
   try {
-    for (const side of SIDES) problem[side] = await upload(form.elements[side], query);
+    for (const side of SIDES) {
+      const weighted = value("weights") && has(tables[side]?.columns ?? [], value("weights"));
+      problem[side] = await upload(form.elements[side], weighted ? { ...query, weights: value("weights") } : query);
+    }
     spec.name ??= SIDES.map((side) => form.elements[side].files[0].name).join(" → ").slice(0, 200);
     const cost = form.elements.standardized.checked ? "standardized" : "euclidean";
     await submit({ ...spec, problem, cost, keep_shares: form.elements.keep_shares.checked });

@@ -9,6 +9,7 @@ from semidual.api import uploads
 from semidual.api.pages import Page
 from semidual.api.service import Limit, Offset, Serviced
 from semidual.api.uploads import TABLE_BODY, TableOptions, Upload
+from semidual.core.measure.copies import count_copies
 from semidual.core.store import datasets
 from semidual.core.tables import formats
 from semidual.core.tables.features import extract, feature_columns
@@ -27,6 +28,8 @@ class Dataset(BaseModel):
     columns: list[str] | None
     ignored_columns: list[str]
     dropped_rows: int
+    weights: str | None
+    copies: int
 
 
 class Columns(BaseModel):
@@ -42,15 +45,21 @@ async def upload_dataset(
     service: Serviced,
     options: TableOptions,
     name: Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00]*$")] = None,
+    weights: Annotated[
+        str | None,
+        Query(max_length=200, pattern=r"^[^\x00]+$", description="The column of row weights."),
+    ] = None,
 ) -> Dataset:
     """Store a table's numeric columns. Ids and text are left out, and listed."""
 
     def store(upload: Upload) -> Dataset:
         table = formats.read(upload.data, upload.format, options, service.settings)
-        features = extract(table, options.columns, options.drop_bad_rows)
+        features = extract(table, options.columns, options.drop_bad_rows, weights)
         service.settings.check("max_dim", len(features.columns), "Feature columns")
+        copies = count_copies(features.points)
         with service.database.write() as session:
-            return Dataset.model_validate(datasets.add(session, name or upload.name, features))
+            stored = datasets.add(session, name or upload.name, features, copies, weights)
+            return Dataset.model_validate(stored)
 
     dataset = await uploads.handle(request, service, store)
     response.headers["Location"] = f"/datasets/{dataset.id}"
@@ -63,9 +72,8 @@ async def inspect_columns(request: Request, service: Serviced, options: TableOpt
 
     def inspect(upload: Upload) -> Columns:
         table = formats.read(upload.data, upload.format, options, service.settings)
-        labels = [table.label(j) for j in range(table.width)]
-        features = [labels[j] for j in feature_columns(table)]
-        return Columns(rows=len(table.cells), columns=labels, features=features)
+        features = [table.label(j) for j in feature_columns(table)]
+        return Columns(rows=len(table.cells), columns=table.labels, features=features)
 
     return await uploads.handle(request, service, inspect)
 

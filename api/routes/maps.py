@@ -12,13 +12,14 @@ from fastapi.responses import StreamingResponse
 from semidual.api import uploads
 from semidual.api.service import Serviced
 from semidual.api.uploads import LARGE_BYTES, TABLE_BODY, TableOptions, Upload
+from semidual.core.choices import Direction
 from semidual.core.errors import Conflict
+from semidual.core.evaluation.preview import POINTS, Preview, preview
+from semidual.core.measure.measure import Measure
 from semidual.core.reports import Diagnostics, MapInfo
-from semidual.core.solver.transport import Direction
 from semidual.core.spec.experiment import Benchmark, Spec
 from semidual.core.store import datasets, experiments, maps
 from semidual.core.studies.benchmarks import load_pair
-from semidual.core.studies.preview import POINTS, Preview, preview
 from semidual.core.tables import formats
 from semidual.core.tables.media import Format
 
@@ -90,8 +91,7 @@ def get_diagnostics(service: Serviced, id: str) -> Diagnostics:
     """The duality gaps and the bound of Theorem A.2. Null where ground truth would be needed."""
     details = get_map(service, id)
     if details.diagnostics is None:
-        kind = "linear in its wide columns" if details.estimator == "neural" else details.estimator
-        raise Conflict(f"Only a neural map has duality gaps, and this one is '{kind}'.")
+        raise Conflict("This map has no duality gaps, as the game's networks are no part of it.")
     return details.diagnostics
 
 
@@ -108,7 +108,7 @@ def get_preview(service: Serviced, id: str) -> Preview:
     problem = Spec(problem=get_map(service, id).problem).problem  # type: ignore[arg-type]
     if isinstance(problem, Benchmark):
         pair = load_pair(problem.benchmark, problem.dim, service.settings.benchmark_dir)
-        source, target = pair.sample(POINTS, POINTS, np.random.default_rng(0))
+        source, target = map(Measure.of, pair.sample(POINTS, POINTS, np.random.default_rng(0)))
     else:
         source, target, _ = datasets.load_pair(
             service.database, problem.source, problem.target, sample=True

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from semidual.api.pages import Page
 from semidual.api.service import Service, Serviced
+from semidual.core.choices import EstimatorName
 from semidual.core.errors import Conflict
-from semidual.core.recipe import Estimator
 from semidual.core.spec.experiment import Kind
 from semidual.core.store import experiments, maps, summaries
 from semidual.core.store.models import Status
@@ -32,7 +32,7 @@ class Run(BaseModel):
     progress: float
     seconds: float
     failure: str | None
-    estimator: Estimator | None
+    estimator: EstimatorName | None
     map_id: str | None
     error: float | None = None
     """On datasets, this is the bare distance to the reference map."""
@@ -62,8 +62,12 @@ def get_rate(
     reference, estimated = None, rows[0].reference
     if estimated and rows[0].map_id:
         with service.database.read() as session:
-            n, m = maps.get(session, rows[0].map_id).info["training"]["rows"]
-        reference = Reference(map_id=rows[0].map_id, estimator=rows[0].estimator, n=n, m=m)
+            info = maps.get(session, rows[0].map_id).info
+        n, m = info["training"]["rows"]
+        # A stored map may be called neural for networks that touch only its narrow columns.
+        narrow_only = info["estimator"] == "neural" and not info["diagnostics"]
+        estimator: EstimatorName = "linear" if narrow_only else info["estimator"]
+        reference = Reference(map_id=rows[0].map_id, estimator=estimator, n=n, m=m)
     return rate(
         [
             Measured(row.n, row.m, row.map_id, **row.measurements)

@@ -2,85 +2,158 @@
 
     min over φ, max over T of    mean [⟨x, T(x)⟩ − φ(T(x))] + mean φ(y)
 
-Here y is whichever cloud carries the potential, and x is the other one.
+y is the cloud that carries the potential, and x is the other one. A step is a pure function, with
+static shapes and nothing that waits for the device.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.linalg import vecdot
 
-from semidual.core.recipe import Recipe
 from semidual.core.solver.conjugate import value_and_gradient
-from semidual.core.solver.networks import Players
-from semidual.core.solver.optimizer import Optimizer
+from semidual.core.solver.networks import Players, Weights, networks
+from semidual.core.solver.optimizer import Memory, descend, initial_memory
+from semidual.core.solver.settings import Architecture, Hyperparameters
 
-PRUNE_EVERY = 4
+PRUNE_EVERY = 4  # Steps.
+ADAM_BETAS = (0.9, 0.999)
+# SOAP gets little momentum, which keeps the two players from circling each other.
+POTENTIAL_BETAS, AMORTISED_BETAS = (0.7, 0.99), (0.5, 0.99)
+AMORTISED_DECAY = 0.5  # T's weight decay, as a share of the sparsity.
+CYCLE_RATE = 0.5  # Of T's learning rate, in fine-tuning.
+
+
+class Player(NamedTuple):
+    weights: Weights
+    memories: list[Memory]
+
+
+class State(NamedTuple):
+    potential: Player
+    amortised: Player
 
 
 class Game:
-    """One step at a time, with nothing in it that waits for the device."""
+    """In each method, `count` steps have gone before, and `rate` multiplies the learning rates."""
 
-    def __init__(self, players: Players, recipe: Recipe) -> None:
-        self.recipe, self.potential, self.map = recipe, players.potential, players.map
-        # Of the potential, only the squared terms decay, since they are the first to overfit.
-        self.minimiser = _optimizer(self.potential, recipe, 0.7, recipe.weight_decay or 0, "roots")
-        self.maximiser = _optimizer(self.map, recipe, 0.5, (recipe.sparsity or 0) / 2)
+    def __init__(self, architecture: Architecture, hyperparameters: Hyperparameters) -> None:
+        self.potential, self.amortised = networks(architecture)
+        self.settings, self.soap = hyperparameters, hyperparameters.optimizer == "soap"
 
-    def step(self, draw_x: Callable[[], Tensor], y: Tensor, pace: float) -> Tensor:
-        """Move φ once and T `inner_steps` times, at `pace` times their learning rates."""
-        x, shared = draw_x(), self.recipe.correction
-        reply = self._improve_map(x, pace, correct=True) if shared else self.map(x).detach()
+    def start(self, players: Players) -> State:
+        def player(weights: Weights) -> Player:
+            return Player(weights, [initial_memory(w, self.soap) for w in weights.values()])
 
-        at_reply, at_y = self.potential(torch.cat([reply, y])).split([len(x), len(y)])
-        objective: Tensor = (vecdot(x, reply) - at_reply).mean() + at_y.mean()
-        rate = pace * self.recipe.potential_lr
-        self.minimiser.step(torch.autograd.grad(objective, self.minimiser.weights), rate)
-        self.potential.project()
-        if self.recipe.sparsity and self.minimiser.steps % PRUNE_EVERY == 0:
-            self.potential.prune(PRUNE_EVERY * rate * self.recipe.sparsity)
+        return State(player(players.potential_weights), player(players.amortised_weights))
 
-        for _ in range(self.recipe.inner_steps - shared):
-            self._improve_map(draw_x(), pace)
-        return objective.detach()
+    @property
+    def x_batches(self) -> int:
+        """How many a step takes. With the correction, φ shares its batch with T's first step."""
+        return self.settings.inner_steps + (0 if self.settings.correction else 1)
 
-    def rehearse(self, y: Tensor, pace: float) -> None:
-        """Move T alone, on an inner problem whose answer is known: y is the best reply to ∇φ(y).
+    def step(
+        self, state: State, xs: Sequence[Tensor], y: Tensor, count: int, rate: float
+    ) -> tuple[State, Tensor]:
+        """Move φ once and T `inner_steps` times. Also returns the objective."""
+        (x, *later), inner_count = xs, count * self.settings.inner_steps
+        if self.settings.correction:
+            state, best = self._maximise(state, x, inner_count, rate, correct=True)
+            inner_count += 1
+        else:
+            best = self.amortised(state.amortised.weights, x)
+        state, objective = self._minimise(state, x, best, y, count, rate)
+        for done, batch in enumerate(later):
+            state, _ = self._maximise(state, batch, inner_count + done, rate)
+        return state, objective
 
-        Any y will do, so T can be shown far more points than the samples have.
+    def cycle_step(self, state: State, y: Tensor, count: int, rate: float) -> State:
+        """Move T alone, towards cycle consistency: T(∇φ(y)) = y.
+
+        That holds for any y, so T can be shown far more points than the samples have.
         """
-        miss = self.map(value_and_gradient(self.potential, y)[1]) - y
-        gradients = torch.autograd.grad(vecdot(miss, miss).mean() / 2, self.maximiser.weights)
-        self.maximiser.step(gradients, pace * self.recipe.map_lr / 2)
+        _, x = value_and_gradient(partial(self.potential, state.potential.weights), y)
+        weights = _tracked(state.amortised.weights)
+        miss = self.amortised(weights, x) - y
+        loss = vecdot(miss, miss).mean() / 2
+        return self._moved_amortised(state, loss, weights, count, CYCLE_RATE * rate)
 
-    def _improve_map(self, x: Tensor, pace: float, correct: bool = False) -> Tensor:
-        """Ascend mean [⟨x, T(x)⟩ − φ(T(x))], and return T's reply to x.
+    def _minimise(
+        self, state: State, x: Tensor, best: Tensor, y: Tensor, count: int, rate: float
+    ) -> tuple[State, Tensor]:
+        """Descend the objective in φ, with `best` for T(x)."""
+        tracked = _tracked(state.potential.weights)
+        at_best, at_y = self.potential(tracked, torch.cat([best, y])).split([len(x), len(y)])
+        objective = (vecdot(x, best) - at_best).mean() + at_y.mean()
+
+        rate *= self.settings.potential_lr
+        # Only the squared terms decay, since they are the first to overfit.
+        decays = [self.settings.weight_decay if "roots" in name else 0 for name in tracked]
+        weights, memories = self._descended(
+            state.potential, objective, tracked, count, rate, decays, POTENTIAL_BETAS
+        )
+        weights = self.potential.projected(weights)
+        if self.settings.sparsity and (count + 1) % PRUNE_EVERY == 0:
+            weights = self.potential.pruned(weights, PRUNE_EVERY * rate * self.settings.sparsity)
+        return State(Player(weights, memories), state.amortised), objective.detach()
+
+    def _maximise(
+        self, state: State, x: Tensor, count: int, rate: float, correct: bool = False
+    ) -> tuple[State, Tensor]:
+        """Ascend mean [⟨x, T(x)⟩ − φ(T(x))] in T. Also returns T(x), from before the step.
 
         The gradient in T(x) is the residual r = x − ∇φ(T(x)). As T nearly inverts ∇φ, its
-        Jacobian is nearly the inverse Hessian, and T(x + r) is a Newton step towards the best
-        reply. With `correct`, each point takes that step if it pays more.
+        Jacobian is nearly the inverse Hessian, and T(x + r) is a Newton step towards the true
+        maximiser. With `correct`, each point takes that step if it pays more.
         """
-        output: Tensor = self.map(x)
-        reply = output.detach()
-        value, gradient = value_and_gradient(self.potential, reply)
+        potential = partial(self.potential, state.potential.weights)
+        weights = _tracked(state.amortised.weights)
+        output = self.amortised(weights, x)
+        best = output.detach()
+        value, gradient = value_and_gradient(potential, best)
         residual = x - gradient
-        gradients = torch.autograd.grad(-vecdot(output, residual).mean(), self.maximiser.weights)
         if correct:
-            with torch.no_grad():
-                newton = self.map(x + residual)
-                pays = vecdot(x, newton - reply) > self.potential(newton) - value
-                reply = torch.where(pays[:, None], newton, reply)
-        self.maximiser.step(gradients, pace * self.recipe.map_lr)
-        return reply
+            newton = self.amortised(state.amortised.weights, x + residual)
+            pays = vecdot(x, newton - best) > potential(newton) - value
+            best = torch.where(pays[:, None], newton, best)
+        loss = -vecdot(output, residual).mean()
+        return self._moved_amortised(state, loss, weights, count, rate), best
+
+    def _moved_amortised(
+        self, state: State, loss: Tensor, tracked: Weights, count: int, rate: float
+    ) -> State:
+        rate *= self.settings.map_lr
+        decays = [AMORTISED_DECAY * self.settings.sparsity] * len(tracked)
+        moved = self._descended(
+            state.amortised, loss, tracked, count, rate, decays, AMORTISED_BETAS
+        )
+        return State(state.potential, moved)
+
+    def _descended(
+        self,
+        player: Player,
+        loss: Tensor,
+        tracked: Weights,
+        count: int,
+        rate: float,
+        decays: Sequence[float],
+        soap_betas: tuple[float, float],
+    ) -> Player:
+        weights, memories = descend(
+            list(player.weights.values()),
+            player.memories,
+            torch.autograd.grad(loss, list(tracked.values())),
+            count=count,
+            rate=rate,
+            decays=decays,
+            betas=soap_betas if self.soap else ADAM_BETAS,
+        )
+        return Player(dict(zip(tracked, weights, strict=True)), memories)
 
 
-def _optimizer(
-    player: nn.Module, recipe: Recipe, momentum: float, decay: float, decaying: str = ""
-) -> Optimizer:
-    """SOAP gets little momentum, which keeps the two players from circling each other."""
-    weights = dict(player.named_parameters())
-    decays = [decay * name.startswith(decaying) for name in weights]
-    soap = recipe.optimizer == "soap"
-    betas = (momentum, 0.99) if soap else (0.9, 0.999)
-    return Optimizer(list(weights.values()), decays, betas, soap)
+def _tracked(weights: Weights) -> Weights:
+    """The same numbers, as leaves that autograd follows."""
+    return {name: weight.detach().requires_grad_() for name, weight in weights.items()}

@@ -1,35 +1,54 @@
-"""The two players: a β-strongly convex potential φ, and a free map T."""
+"""The two players: a β-strongly convex potential φ, and its amortised conjugate T.
+
+A network holds no weights. It is a function of them, and of a batch of points. Points carry a last
+coordinate of one, so that every weight is a matrix with its bias inside.
+"""
 
 import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.linalg import vecdot
 from torch.nn.functional import celu, relu, silu, softplus
 
-from semidual.core.recipe import Recipe
+from semidual.core.solver.conjugate import value_and_gradient
+from semidual.core.solver.settings import Architecture
+
+Weights = dict[str, Tensor]
+MOST_PRUNED = 0.9  # Of a unit's length, in one step.
 
 
-class Potential(nn.Module):
-    """φ(y) = convex(y) + β|y|² / 2, from a batch of points to a batch of numbers."""
+@dataclass(frozen=True)
+class Network(ABC):
+    architecture: Architecture
 
-    def __init__(self, beta: float) -> None:
-        super().__init__()
-        self.beta = beta
+    @abstractmethod
+    def initial(self, dim: int, rng: torch.Generator) -> Weights: ...
 
-    def forward(self, y: Tensor) -> Tensor:
-        return self.convex(y) + self.beta / 2 * (y * y).sum(dim=1)
+    @abstractmethod
+    def __call__(self, weights: Weights, points: Tensor) -> Tensor: ...
 
-    def convex(self, y: Tensor) -> Tensor:
-        raise NotImplementedError
 
-    def project(self) -> None:
-        """Restore convexity after an optimiser's step, where the step can break it."""
+class Potential(Network):
+    """φ(y) = convex(y) + β|y|² / 2, with one number for each point."""
 
-    def prune(self, amount: float) -> None:
-        """Pull each unit towards zero, where the network has units that can be spared."""
+    def __call__(self, weights: Weights, points: Tensor) -> Tensor:
+        squares = vecdot(points, points)
+        return torch.add(self.convex(weights, points), squares, alpha=self.architecture.beta / 2)
+
+    @abstractmethod
+    def convex(self, weights: Weights, y: Tensor) -> Tensor: ...
+
+    def projected(self, weights: Weights) -> Weights:
+        """Convex again after an optimiser's step, where the step can break that."""
+        return weights
+
+    def pruned(self, weights: Weights, amount: float) -> Weights:
+        """With each unit pulled towards zero, where the network has units that can be spared."""
+        return weights
 
 
 class MaxoutPotential(Potential):
@@ -39,128 +58,161 @@ class MaxoutPotential(Potential):
         zᵢ = smax(zᵢ₋₁Uᵢ + yWᵢ + (yQᵢ)², zᵢ₋₁U′ᵢ + yW′ᵢ)
         convex(y) = z w + |yA|² / 2
 
-    U, U′ and w are positive. A map that tears a cloud apart is the gradient of a maximum of
-    smooth pieces, which these units express directly. y carries a last coordinate of one, so
-    that every parameter is a matrix with its bias inside.
+    W is `linear`, Q `roots`, A `quadratic`, and the positive U and w are softplus of `mixing` and
+    `readout`. A map that tears a cloud apart is the gradient of a maximum of smooth pieces, which
+    these units express directly.
     """
 
-    def __init__(self, dim: int, recipe: Recipe, rng: torch.Generator) -> None:
-        super().__init__(recipe.beta)
-        widths = recipe.potential_widths
-        # The gain lets the positive weights learn faster than the rest, and so become sparse.
-        self.sharpness, self.gain = recipe.sharpness, max(4, math.sqrt(dim))
-        unit = 1 / math.sqrt(dim + 1)
+    def initial(self, dim: int, rng: torch.Generator) -> Weights:
+        widths, gain, unit = self.architecture.potential_widths, _gain(dim), (dim + 1) ** -0.5
+        slope = math.sqrt(self.architecture.sharpness / 4) * unit
         outputs = [widths[0], *(2 * width for width in widths[1:])]
-        self.linear = nn.ParameterList(
-            _normal(dim + 1, size, math.sqrt(self.sharpness / 4) * unit, rng) for size in outputs
-        )
-        self.roots = nn.ParameterList(_normal(dim + 1, size, 0.2 * unit, rng) for size in widths)
-        self.mixing = nn.ParameterList(
-            _normal(a, 2 * b, 0.3 / self.gain, rng) for a, b in pairwise(widths)
-        )
-        self.readout = _normal(widths[-1], 1, 0.1 / self.gain, rng, mean=-1 / self.gain)
-        self.quadratic = nn.Parameter(0.6 * torch.eye(dim + 1, dim))
+        return {
+            **_numbered("linear", [slope * _normal(dim + 1, size, rng) for size in outputs]),
+            **_numbered("roots", [0.2 * unit * _normal(dim + 1, size, rng) for size in widths]),
+            **_numbered(
+                "mixing", [0.3 / gain * _normal(a, 2 * b, rng) for a, b in pairwise(widths)]
+            ),
+            "readout": (0.1 * _normal(widths[-1], 1, rng) - 1) / gain,
+            "quadratic": 0.6 * torch.eye(dim + 1, dim, dtype=torch.float32),
+        }
 
-    def convex(self, y: Tensor) -> Tensor:
+    def convex(self, weights: Weights, y: Tensor) -> Tensor:
+        sharpness, gain = self.architecture.sharpness, _gain(y.shape[1])
         height, y = 2 * math.sqrt(y.shape[1]), _with_one(y)
-        (linear, root), *layers = zip(self.linear, self.roots, strict=True)
-        z = softplus(torch.addcmul(y @ linear, q := y @ root, q), self.sharpness)
-        for (linear, root), mixing in zip(layers, self.mixing, strict=True):
-            a, b = torch.addmm(
-                y @ linear, z, softplus(mixing, self.gain), alpha=self.gain / len(mixing)
-            ).chunk(2, 1)
-            z = b + softplus(torch.addcmul(a - b, q := y @ root, q), self.sharpness)
-        readout = softplus(self.readout[:, 0], self.gain) * (height * self.gain / len(self.readout))
-        return torch.addmv(vecdot(q := y @ self.quadratic, q), z, readout, beta=0.5)
+        root = y @ weights["roots_0"]
+        z = softplus(torch.addcmul(y @ weights["linear_0"], root, root), sharpness)
+        for i in range(1, len(self.architecture.potential_widths)):
+            mixing, root = softplus(weights[f"mixing_{i - 1}"], gain), y @ weights[f"roots_{i}"]
+            pieces = torch.addmm(y @ weights[f"linear_{i}"], z, mixing, alpha=gain / len(mixing))
+            a, b = pieces.chunk(2, dim=1)
+            z = b + softplus(torch.addcmul(a - b, root, root), sharpness)
+        readout = softplus(weights["readout"][:, 0], gain) * (height * gain / z.shape[1])
+        root = y @ weights["quadratic"]
+        return torch.addmv(vecdot(root, root), z, readout, beta=0.5)
 
-    @torch.no_grad()
-    def prune(self, amount: float) -> None:
+    def pruned(self, weights: Weights, amount: float) -> Weights:
         """The proximal step of amount × Σ log(1 + |w|), over each unit's weights w on y.
 
         A unit that fits only sampling noise goes to zero, and a long, sharp one is hardly biased.
         """
-        for matrix in (*self.linear, *self.roots):
-            lengths = matrix[:-1].square().sum(dim=0).sqrt_()
-            matrix[:-1].mul_((1 - amount / lengths.addcmul_(lengths, lengths)).clamp_(min=0.1))
+
+        def shrunk(matrix: Tensor) -> Tensor:
+            lengths = matrix[:-1].square().sum(dim=0).sqrt()
+            cut = (amount / torch.addcmul(lengths, lengths, lengths)).clamp(max=MOST_PRUNED)
+            return torch.cat([matrix[:-1] * (1 - cut), matrix[-1:]])
+
+        units = (name for name in weights if name.startswith(("linear", "roots")))
+        return weights | {name: shrunk(weights[name]) for name in units}
 
 
-class SkipMap(nn.Module):
+class SkipMap(Network):
     """T(x) = x + a linear term + a SiLU network. It starts as the identity."""
 
-    def __init__(self, dim: int, widths: Sequence[int], rng: torch.Generator) -> None:
-        super().__init__()
-        self.layers = nn.ParameterList(
-            _normal(a + 1, b, 1.4 / math.sqrt(a + 1), rng) for a, b in pairwise([dim, *widths])
-        )
-        self.readout = nn.Parameter(torch.zeros(widths[-1] + dim + 1, dim))
+    def initial(self, dim: int, rng: torch.Generator) -> Weights:
+        sizes = [dim, *self.architecture.map_widths]
+        layers = [1.4 / math.sqrt(a + 1) * _normal(a + 1, b, rng) for a, b in pairwise(sizes)]
+        readout = torch.zeros(sizes[-1] + dim + 1, dim, dtype=torch.float32)
+        return _numbered("layers", layers) | {"readout": readout}
 
-    def forward(self, x: Tensor) -> Tensor:
-        z, one = x, x.new_ones(len(x), 1)
-        for layer in self.layers:
-            z = silu(torch.cat([z, one], dim=1).mm(layer))
-        return torch.addmm(x, torch.cat([z, x, one], dim=1), self.readout, alpha=0.5)
+    def __call__(self, weights: Weights, points: Tensor) -> Tensor:
+        z, one = points, points.new_ones(len(points), 1)
+        for i in range(len(self.architecture.map_widths)):
+            z = silu(torch.cat([z, one], dim=1).mm(weights[f"layers_{i}"]))
+        return torch.addmm(points, torch.cat([z, points, one], 1), weights["readout"], alpha=0.5)
 
 
 class PaperPotential(Potential):
     """Appendix D: z₀ = q₀(y) and zᵢ = celu(zᵢ₋₁Uᵢ + qᵢ(y)), with qᵢ(y) = (yQᵢ)² + yWᵢ + bᵢ."""
 
-    def __init__(self, dim: int, recipe: Recipe, rng: torch.Generator) -> None:
-        super().__init__(recipe.beta)
-        widths = recipe.potential_widths
-        self.linear = nn.ParameterList(_normal(dim + 1, size, 0.1, rng) for size in widths)
-        self.roots = nn.ParameterList(_normal(dim, size, 0.1, rng) for size in widths)
-        self.mixing = nn.ParameterList(_normal(a, b, 0.1, rng) for a, b in pairwise([*widths, 1]))
-        self.project()
+    def initial(self, dim: int, rng: torch.Generator) -> Weights:
+        widths = self.architecture.potential_widths
+        weights = {
+            **_numbered("linear", [0.1 * _normal(dim + 1, size, rng) for size in widths]),
+            **_numbered("roots", [0.1 * _normal(dim, size, rng) for size in widths]),
+            **_numbered("mixing", [0.1 * _normal(a, b, rng) for a, b in pairwise([*widths, 1])]),
+        }
+        return self.projected(weights)
 
-    def convex(self, y: Tensor) -> Tensor:
-        z, *skips = (
-            (y @ root).square() + _with_one(y) @ linear
-            for root, linear in zip(self.roots, self.linear, strict=True)
-        )
-        *hidden, readout = self.mixing
-        for mixing, skip in zip(hidden, skips, strict=True):
-            z = celu(z @ mixing + skip)
-        value: Tensor = z @ readout[:, 0]
-        return value
+    def convex(self, weights: Weights, y: Tensor) -> Tensor:
+        def skip(i: int) -> Tensor:
+            return (y @ weights[f"roots_{i}"]).square() + _with_one(y) @ weights[f"linear_{i}"]
 
-    @torch.no_grad()
-    def project(self) -> None:
-        for mixing in self.mixing:
-            mixing.clamp_(min=0)
+        z, last = skip(0), len(self.architecture.potential_widths) - 1
+        for i in range(last):
+            z = celu(z @ weights[f"mixing_{i}"] + skip(i + 1))
+        return z @ weights[f"mixing_{last}"][:, 0]
+
+    def projected(self, weights: Weights) -> Weights:
+        mixing = (name for name in weights if name.startswith("mixing"))
+        return weights | {name: weights[name].clamp(min=0) for name in mixing}
 
 
-class PaperMap(nn.Module):
+class PaperMap(Network):
     """Appendix D: a plain ReLU network, initialised like torch's linear layers."""
 
-    def __init__(self, dim: int, widths: Sequence[int], rng: torch.Generator) -> None:
-        super().__init__()
-        self.layers = nn.ParameterList(
-            nn.Parameter(torch.empty(a + 1, b).uniform_(-1, 1, generator=rng) / math.sqrt(a))
-            for a, b in pairwise([dim, *widths, dim])
+    def initial(self, dim: int, rng: torch.Generator) -> Weights:
+        layers = [
+            torch.empty(a + 1, b, dtype=torch.float32).uniform_(-1, 1, generator=rng) / math.sqrt(a)
+            for a, b in pairwise([dim, *self.architecture.map_widths, dim])
+        ]
+        return _numbered("layers", layers)
+
+    def __call__(self, weights: Weights, points: Tensor) -> Tensor:
+        z = _with_one(points) @ weights["layers_0"]
+        for i in range(1, len(weights)):
+            z = _with_one(relu(z)) @ weights[f"layers_{i}"]
+        return z
+
+
+def networks(architecture: Architecture) -> tuple[Potential, Network]:
+    """The potential and its amortised conjugate."""
+    if architecture.networks == "paper":
+        return PaperPotential(architecture), PaperMap(architecture)
+    return MaxoutPotential(architecture), SkipMap(architecture)
+
+
+@dataclass(frozen=True)
+class Players:
+    """Both networks with their weights."""
+
+    architecture: Architecture
+    potential_weights: Weights
+    amortised_weights: Weights
+
+    @staticmethod
+    def initial(architecture: Architecture, dim: int, seed: int = 0) -> "Players":
+        rng = torch.Generator().manual_seed(seed)
+        return Players(architecture, *(n.initial(dim, rng) for n in networks(architecture)))
+
+    def potential(self, y: Tensor) -> Tensor:
+        return networks(self.architecture)[0](self.potential_weights, y)
+
+    def gradient(self, y: Tensor) -> Tensor:
+        return value_and_gradient(self.potential, y)[1]
+
+    def amortised(self, x: Tensor) -> Tensor:
+        return networks(self.architecture)[1](self.amortised_weights, x)
+
+    def to(self, where: torch.device | torch.dtype | str) -> "Players":
+        return replace(
+            self,
+            potential_weights={name: w.to(where) for name, w in self.potential_weights.items()},
+            amortised_weights={name: w.to(where) for name, w in self.amortised_weights.items()},
         )
 
-    def forward(self, x: Tensor) -> Tensor:
-        for index, layer in enumerate(self.layers):
-            x = _with_one(relu(x) if index else x) @ layer
-        return x
+
+def _gain(dim: int) -> float:
+    """It lets the positive weights learn faster than the rest, and so become sparse."""
+    return max(4, math.sqrt(dim))
 
 
-class Players(nn.Module):
-    """A potential and its free map, as a recipe describes them."""
-
-    def __init__(self, dim: int, recipe: Recipe, seed: int = 0) -> None:
-        super().__init__()
-        rng = torch.Generator().manual_seed(seed)
-        paper = recipe.networks == "paper"
-        potential, free = (PaperPotential, PaperMap) if paper else (MaxoutPotential, SkipMap)
-        self.potential: Potential = potential(dim, recipe, rng)
-        self.map: nn.Module = free(dim, recipe.map_widths, rng)
+def _numbered(name: str, matrices: list[Tensor]) -> Weights:
+    return {f"{name}_{i}": matrix for i, matrix in enumerate(matrices)}
 
 
-def _normal(
-    rows: int, columns: int, spread: float, rng: torch.Generator, mean: float = 0
-) -> nn.Parameter:
-    return nn.Parameter(mean + spread * torch.randn(rows, columns, generator=rng))
+def _normal(rows: int, columns: int, rng: torch.Generator) -> Tensor:
+    return torch.randn(rows, columns, generator=rng, dtype=torch.float32)
 
 
 def _with_one(x: Tensor) -> Tensor:

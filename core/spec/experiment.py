@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass, fields, replace
 from itertools import pairwise, product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
+from semidual.core.choices import Cost
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
-from semidual.core.recipe import CHOSEN, PRESETS, Cost, Recipe
+from semidual.core.solver.settings import PRESETS, Request
+from semidual.core.solver.sizing import Sizing, size
 from semidual.core.spec.fields import Count, Strict, Widths
 from semidual.core.spec.solver import Solver
 
@@ -54,6 +56,7 @@ def _problem_tag(value: Any) -> str:
     return "Datasets" if "source" in keys or "target" in keys else "Benchmark"
 
 
+APPROXIMATION_STEPS = 1400
 # The paper's plain networks, with nothing that could hide a collapse, but a faster optimiser.
 APPROXIMATION = replace(
     PRESETS["paper"],
@@ -62,7 +65,6 @@ APPROXIMATION = replace(
     stratify=True,
     potential_lr=0.01,
     map_lr=0.004,
-    steps=1400,
     inner_steps=3,
     batch_size=256,
 )
@@ -114,6 +116,18 @@ class Spec(Strict):
     rademacher: bool = False
     """Estimate the Rademacher complexities of Theorem 4.2 at each sample size."""
 
+    @classmethod
+    def of_fit(cls, **keywords: Any) -> Self:
+        """From the keywords of `semidual.fit`, where the solver's stand beside the spec's own."""
+        own = {name: keywords.pop(name) for name in ("cost", "keep_shares", "seed")}
+        try:
+            return cls(problem=Datasets(source="", target=""), solver=Solver(**keywords), **own)
+        except ValidationError as error:
+            first = error.errors()[0]
+            unknown = first["type"] == "extra_forbidden"
+            fault = "There is no such option" if unknown else first["msg"]
+            raise InvalidInput(f"{'.'.join(map(str, first['loc']))}: {fault}.") from None
+
     @model_validator(mode="after")
     def _fill_in_defaults(self) -> Self:
         on_benchmark = isinstance(self.problem, Benchmark)
@@ -127,9 +141,9 @@ class Spec(Strict):
             self.potential_widths = self.potential_widths or [4, 16, 64]
             self.map_widths = self.map_widths or [1, 2, 4, 8]
             if self.solver.preset != "paper":
-                defaults = replace(APPROXIMATION, steps=int(APPROXIMATION.steps * defaults.effort))
+                defaults = replace(APPROXIMATION, steps=int(APPROXIMATION_STEPS * defaults.effort))
         for name, value in asdict(defaults).items():
-            if getattr(self.solver, name) is None and (value or name not in CHOSEN):
+            if getattr(self.solver, name) is None:
                 setattr(self.solver, name, value)
         return self
 
@@ -157,11 +171,11 @@ class Spec(Strict):
 
     @property
     def sizes(self) -> list[tuple[int, int]]:
-        return [(size, size) if isinstance(size, int) else size for size in self.sample_sizes or []]
+        return [(n, n) if isinstance(n, int) else n for n in self.sample_sizes or []]
 
     def for_rows(self, n: int, m: int) -> "Spec":
         """This spec, checked against datasets of n and m rows, and with sizes that suit them."""
-        check_rows(n, m)
+        _check_rows(n, m)
         if self.kind != "estimation":
             return self
         # The reference must be clearly better than the runs that are measured against it.
@@ -189,23 +203,25 @@ class Spec(Strict):
         plans = [RunPlan(seed, **cell) for seed in seeds for cell in cells]
         for plan in plans[: len(cells)]:
             limits.check_shape(max(plan.n or 0, plan.m or 0), dim, "sample_sizes")
-            recipe = self.recipe(plan).sized(dim, math.inf, math.inf)
-            limits.check("max_batch_size", recipe.batch_size, "solver.batch_size")
-            limits.check("max_network_parameters", _size(recipe, dim), "Weights from these widths")
+            sizing = size(self.request(plan), dim, math.inf, math.inf)
+            limits.check("max_batch_size", sizing.hyperparameters.batch_size, "solver.batch_size")
+            limits.check(
+                "max_network_parameters", _weights(sizing, dim), "Weights from these widths"
+            )
         if self.kind == "estimation" and isinstance(self.problem, Datasets):
             plans.insert(0, RunPlan(self.seed, reference=True))
         return plans
 
-    def recipe(self, plan: RunPlan) -> Recipe:
-        recipe, h, s = self.solver.recipe(), plan.potential_width, plan.map_width
+    def request(self, plan: RunPlan) -> Request:
+        request, h, s = self.solver.request(), plan.potential_width, plan.map_width
         if h is None or s is None:
-            return recipe
+            return request
         return replace(
-            recipe, potential_widths=(h, h, max(h // 2, 1)), map_widths=(s, 2 * s, 4 * s, 2 * s, s)
+            request, potential_widths=(h, h, max(h // 2, 1)), map_widths=(s, 2 * s, 4 * s, 2 * s, s)
         )
 
 
-def check_rows(n: int, m: int) -> None:
+def _check_rows(n: int, m: int) -> None:
     if min(n, m) < FEWEST_ROWS:
         raise InvalidInput(
             f"The source has {n} rows and the target {m}: too few to learn from. "
@@ -213,8 +229,12 @@ def check_rows(n: int, m: int) -> None:
         )
 
 
-def _size(recipe: Recipe, dim: int) -> int:
+def _weights(sizing: Sizing, dim: int) -> int:
     """Roughly the weights of both networks, or SOAP's square matrices if those are larger."""
-    layers = [*pairwise((dim, *recipe.map_widths, dim)), *pairwise(recipe.potential_widths)]
-    layers += [(dim, 2 * width) for width in recipe.potential_widths]
-    return sum(max(a, b) ** 2 if recipe.optimizer == "soap" else a * b for a, b in layers)
+    architecture, soap = sizing.architecture, sizing.hyperparameters.optimizer == "soap"
+    layers = [
+        *pairwise((dim, *architecture.map_widths, dim)),
+        *pairwise(architecture.potential_widths),
+    ]
+    layers += [(dim, 2 * width) for width in architecture.potential_widths]
+    return sum(max(a, b) ** 2 if soap else a * b for a, b in layers)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from semidual.core.arrays import Array
 from semidual.core.errors import Conflict
+from semidual.core.measure.measure import Measure
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import Dataset, DatasetBlock, Experiment
 from semidual.core.tables.features import Features, align
@@ -16,7 +17,13 @@ from semidual.core.tables.features import Features, align
 BLOCK_BYTES = 2**23
 
 
-def add(session: Session, name: str | None, features: Features) -> Dataset:
+def add(
+    session: Session,
+    name: str | None,
+    features: Features,
+    copies: int = 0,
+    weights: str | None = None,
+) -> Dataset:
     points = features.points
     dataset = Dataset(
         name=name,
@@ -25,12 +32,17 @@ def add(session: Session, name: str | None, features: Features) -> Dataset:
         columns=features.names,
         ignored_columns=features.ignored,
         dropped_rows=features.dropped_rows,
+        weights=weights,
+        copies=copies,
     )
     session.add(dataset)
     session.flush()
     count = math.ceil(points.nbytes / BLOCK_BYTES)
     for position in range(count):
-        data = points[position::count].astype("<f8", copy=False).tobytes()
+        block = points[position::count]
+        if features.weights is not None:
+            block = np.column_stack([block, features.weights[position::count]])
+        data = block.astype("<f8", copy=False).tobytes()
         session.execute(
             insert(DatasetBlock).values(dataset_id=dataset.id, position=position, data=data)
         )
@@ -58,7 +70,7 @@ def delete(session: Session, id_: str) -> None:
 
 def load_pair(
     database: Database, source_id: str, target_id: str, sample: bool = False
-) -> tuple[Array, Array, list[str] | None]:
+) -> tuple[Measure, Measure, list[str] | None]:
     """Both clouds with their columns lined up, and the names. A `sample` is one block of each."""
     with database.read() as session:
         source, target = get(session, source_id), get(session, target_id)
@@ -70,19 +82,23 @@ def load_pair(
     )
 
 
-def _load(database: Database, dataset: Dataset, columns: list[int], sample: bool) -> Array:
-    def block(position: int) -> Array:
+def _load(database: Database, dataset: Dataset, columns: list[int], sample: bool) -> Measure:
+    def block(position: int) -> tuple[Array, Array]:
         with database.read() as session:  # One at a time, so that writers never wait long.
             data = session.get_one(DatasetBlock, (dataset.id, position)).data
-        return np.frombuffer(data, "<f8").reshape(-1, dataset.dim)[:, columns]
+        if dataset.weights is None:
+            rows = np.frombuffer(data, "<f8").reshape(-1, dataset.dim)
+            return rows[:, columns], np.ones(len(rows))
+        rows = np.frombuffer(data, "<f8").reshape(-1, dataset.dim + 1)
+        return rows[:, columns], rows[:, -1]
 
     if sample:
-        return block(0)
+        return Measure.of(*block(0))
     with database.read() as session:
         count = session.execute(
             select(func.count()).where(DatasetBlock.dataset_id == dataset.id)
         ).scalar_one()
-    points = np.empty((dataset.rows, dataset.dim))
+    points, weights = np.empty((dataset.rows, dataset.dim)), np.empty(dataset.rows)
     for position in range(count):
-        points[position::count] = block(position)
-    return points
+        points[position::count], weights[position::count] = block(position)
+    return Measure.of(points, weights)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from semidual.core.errors import Conflict, InvalidInput, NotFound, QueueFull
 from semidual.core.limits import Limits
+from semidual.core.solver.sizing import size
 from semidual.core.spec.experiment import Datasets, Spec
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import ACTIVE, Checkpoint, Dataset, Experiment, Run
@@ -31,11 +32,8 @@ def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> st
     if isinstance(spec.problem, Datasets):
         source, target = (_dataset(session, spec.problem, side) for side in ("source", "target"))
         align(source.columns, target.columns, (source.dim, target.dim))
-        spec, dim, rows = (
-            spec.for_rows(source.rows, target.rows),
-            source.dim,
-            (source.rows, target.rows),
-        )
+        n, m = source.rows - source.copies, target.rows - target.copies
+        spec, dim, rows = spec.for_rows(n, m), source.dim, (n, m)
         experiment.source_id, experiment.target_id = source.id, target.id
     else:
         dim = spec.problem.dim
@@ -53,7 +51,7 @@ def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> st
     session.flush()
     runs = []
     for position, plan in enumerate(plans):
-        steps = spec.recipe(plan).sized(dim, plan.n or rows[0], plan.m or rows[1]).steps
+        steps = size(spec.request(plan), dim, plan.n or rows[0], plan.m or rows[1]).steps
         runs.append(
             asdict(plan) | {"experiment_id": experiment.id, "position": position, "steps": steps}
         )

@@ -65,10 +65,15 @@ class Dataset(Base):
     columns: Mapped[list[Any] | None]
     ignored_columns: Mapped[list[Any]]
     dropped_rows: Mapped[int]
+    weights: Mapped[str | None]  # The column that they came from.
+    copies: Mapped[int] = mapped_column(server_default="0")  # Rows that only repeat another.
 
 
 class DatasetBlock(Base):
-    """Block k of K holds rows k, k + K, … as little-endian doubles, so each is a fair sample."""
+    """Block k of K holds rows k, k + K, … as little-endian doubles, so each is a fair sample.
+
+    If the dataset has weights, each row ends with its own.
+    """
 
     __tablename__ = "dataset_blocks"
 

@@ -6,6 +6,7 @@ The supremum is approached by projected gradient ascent, so the estimate is from
 weight matrix of the classes has a Frobenius norm of at most one.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -13,7 +14,7 @@ from torch import Tensor
 from torch.linalg import vecdot
 from torch.nn.functional import celu, relu
 
-from semidual.core.arrays import Array
+from semidual.core.measure.measure import Measure
 
 WIDTH = 8
 BETA = 1e-4
@@ -24,11 +25,12 @@ Shapes = Sequence[tuple[int, int]]
 
 
 def rademacher(
-    network: Network, shapes: Shapes, points: Tensor, seed: int, draws: int = 16
+    network: Network, shapes: Shapes, measure: Measure, seed: int, draws: int = 16
 ) -> float:
     """For the class of `network(weights, points)`. The draws of signs run side by side."""
     rng = torch.Generator().manual_seed(seed)
-    signs = 2.0 * torch.randint(2, (draws, len(points)), generator=rng) - 1
+    points, shares = (torch.tensor(a).float() for a in (measure.points, measure.probabilities))
+    signs = shares * (2 * torch.randint(2, (draws, len(points)), generator=rng) - 1)
     weights = [torch.randn(draws, *shape, generator=rng).requires_grad_() for shape in shapes]
     best = torch.full((draws,), -torch.inf)
     for step in range(STEPS):
@@ -37,7 +39,7 @@ def rademacher(
                 weight /= _norm(weight).clamp(min=1)
         value = torch.zeros(draws)
         for part, part_signs in zip(points.split(2048), signs.split(2048, dim=1), strict=True):
-            share = (part_signs * network(weights, part)).sum(dim=1) / len(points)
+            share = (part_signs * network(weights, part)).sum(dim=1)
             share.sum().backward()
             value += share.detach()
         best = torch.maximum(best, value)
@@ -49,16 +51,16 @@ def rademacher(
     return best.mean().item()
 
 
-def complexities(source: Array, target: Array, seed: int) -> dict[str, float]:
+def complexities(source: Measure, target: Measure, seed: int) -> dict[str, float]:
     """R(H) on the source and R(F) on the target, with both centred and on one common scale."""
-    x, y = (torch.tensor(cloud - cloud.mean(axis=0)) for cloud in (source, target))
-    scale = torch.cat([x, y]).square().sum(dim=1).mean().sqrt().clamp(min=1e-300)
-    dim = x.shape[1]
+    scale = math.sqrt((source.variances + target.variances).sum() / 2) or 1
+    x, y = (Measure((m.points - m.mean) / scale, m.weights) for m in (source, target))
+    dim = x.dim
     of_potential = [(dim + 1, WIDTH), (dim + 1, WIDTH), (WIDTH, WIDTH), (WIDTH, 1)]
     of_map = [(dim + 1, WIDTH), (WIDTH, dim)]
     return {
-        "H": rademacher(_payoff, of_potential + of_map, (x / scale).float(), seed),
-        "F": rademacher(_potential, of_potential, (y / scale).float(), seed),
+        "H": rademacher(_payoff, of_potential + of_map, x, seed),
+        "F": rademacher(_potential, of_potential, y, seed),
     }
 
 

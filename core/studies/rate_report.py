@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from semidual.core.recipe import Estimator
+from semidual.core.choices import EstimatorName
 from semidual.core.reports import Report
 from semidual.core.studies.lines import Interval
 
@@ -16,7 +16,7 @@ class Reference(Report):
     """The map, trained on all rows, that stands in for the truth."""
 
     map_id: str
-    estimator: Estimator
+    estimator: EstimatorName
     n: int
     m: int
     error: float = 0

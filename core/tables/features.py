@@ -24,18 +24,26 @@ class Features:
     names: list[str] | None
     ignored: list[str]
     kept: np.ndarray | None  # Which rows these are, if some were dropped.
+    weights: Array | None = None
 
     @property
     def dropped_rows(self) -> int:
         return 0 if self.kept is None else len(self.kept) - len(self.points)
 
 
-def extract(table: Table, wanted: Sequence[str] | None = None, drop: bool = False) -> Features:
-    """The `wanted` columns, or else all that hold measurements. `drop` skips unreadable rows."""
-    if wanted is None:
-        columns = feature_columns(table)
-    else:
-        columns = match([table.label(j) for j in range(table.width)], wanted, "The table")
+def extract(
+    table: Table,
+    wanted: Sequence[str] | None = None,
+    drop: bool = False,
+    weights: str | None = None,
+) -> Features:
+    """The `wanted` columns, or else all that hold measurements. `drop` skips unreadable rows.
+
+    The column of `weights` is no feature, and rows that weigh nothing are left out.
+    """
+    weighing = [] if weights is None else match(table.labels, [weights], "The table")
+    chosen = feature_columns(table) if wanted is None else match(table.labels, wanted, "The table")
+    columns = [j for j in chosen if j not in weighing]
     if not columns:
         raise InvalidInput(
             "No column holds numbers, other than ids. Separate the columns with commas, "
@@ -51,20 +59,39 @@ def extract(table: Table, wanted: Sequence[str] | None = None, drop: bool = Fals
         for position, j in enumerate(columns):
             points[:, position] = _values(table, j).to_numpy()
 
-    kept = None
+    values = _weights(table, weighing[0], drop) if weighing else None
+    kept = np.ones(len(points), bool) if values is None else values > 0
     if not -LARGEST < points.min(initial=0) <= points.max(initial=0) < LARGEST:
         good = np.abs(points) < LARGEST
-        kept = np.asarray(good.all(axis=1))
-        if not drop or not kept.any():
-            row = int(kept.argmin())
-            raise InvalidInput(
-                _bad_cell(table, row, columns[good[row].argmin()], int(np.sum(~kept)))
-            )
-        points = points[kept]
-    if not len(points):
-        raise InvalidInput("The table has no rows.")
-    ignored = [table.label(j) for j in sorted(set(range(table.width)) - set(columns))]
-    return Features(points, columns, names, ignored, kept)
+        bad = kept & ~good.all(axis=1)
+        kept &= ~bad
+        if bad.any() and not (drop and kept.any()):
+            row = int(bad.argmax())
+            raise InvalidInput(_bad_cell(table, row, columns[good[row].argmin()], int(bad.sum())))
+    if not kept.any():
+        raise InvalidInput(
+            "No row has a weight above zero." if len(kept) else "The table has no rows."
+        )
+    ignored = [table.label(j) for j in sorted(set(range(table.width)) - {*columns, *weighing})]
+    if kept.all():
+        return Features(points, columns, names, ignored, None, values)
+    return Features(
+        points[kept], columns, names, ignored, kept, None if values is None else values[kept]
+    )
+
+
+def _weights(table: Table, column: int, drop: bool) -> Array:
+    """With `drop`, a weight that cannot be read counts as zero."""
+    values: Array = _values(table, column).to_numpy()
+    unreadable = ~(np.abs(values) < LARGEST)
+    if (refused := (values < 0) | (unreadable & (not drop))).any():
+        row = int(refused.argmax())
+        fault = "is negative" if values[row] < 0 else "is missing, or not a usable number"
+        raise InvalidInput(
+            f"The weight in {table.place(row, column)} {fault}. Give every row a weight of zero "
+            "or more; zero leaves the row out."
+        )
+    return np.where(unreadable, 0, values)
 
 
 def for_map(table: Table, names: list[str] | None, dim: int, options: Options) -> Features:

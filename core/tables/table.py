@@ -57,6 +57,10 @@ class Table:
         """How messages and options refer to a column: by name, or else by number from 1."""
         return (self.names[column].strip() if self.names else "") or str(column + 1)
 
+    @property
+    def labels(self) -> list[str]:
+        return [self.label(j) for j in range(self.width)]
+
     def place(self, row: int, column: int) -> str:
         line = row + 1 if self.lines is None else int(self.lines[row])
         among_data = f" (data row {row + 1})" if line != row + 1 else ""

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semidual.cli.client import Client
-    from semidual.cli.notebook import fit, load
     from semidual.core.errors import SemidualError
-    from semidual.core.maps import Map
+    from semidual.core.maps.map import Map
+    from semidual.library.client import Client
+    from semidual.library.local import fit, load
 
 __all__ = ["Client", "Map", "SemidualError", "fit", "load"]
 
 _HOMES = {
-    "Client": "cli.client",
-    "Map": "core.maps",
+    "Client": "library.client",
+    "Map": "core.maps.map",
     "SemidualError": "core.errors",
-    "fit": "cli.notebook",
-    "load": "cli.notebook",
+    "fit": "library.local",
+    "load": "library.local",
 }
 
 

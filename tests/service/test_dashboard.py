@@ -136,6 +136,20 @@ def test_the_api_reference_works_offline(page):
     expect(page.get_by_text("/maps/{id}/transport")).to_be_visible()
 
 
+def test_a_column_can_weigh_the_rows(page, service, tmp_path, rng):
+    page.goto("/#/new")
+    page.get_by_label("Learn from").select_option("files")
+    for side, header in [("Source", "a"), ("Target", "a,count")]:
+        rows = rng.uniform(1, 2, (50, len(header.split(","))))
+        np.savetxt(path := tmp_path / f"{side}.csv", rows, "%f", ",", header=header, comments="")
+        page.get_by_label(f"{side} table").set_input_files(path)
+    page.get_by_label("Row weights").select_option("count")
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("link", name="Open the map")).to_be_visible()
+    newest = service.get("/datasets").json()["items"][:2]
+    assert [(d["columns"], d["weights"]) for d in newest] == [(["a"], "count"), (["a"], None)]
+
+
 def test_a_map_with_shares_kept_says_so(page, tmp_path, rng):
     page.goto("/#/new")
     page.get_by_label("Learn from").select_option("files")

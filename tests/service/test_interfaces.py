@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import semidual
-from semidual.cli.client import ServiceError
+from semidual.library.client import ServiceError
 from tests.service.conftest import ENDLESS, QUICK, STUDY
 
 
@@ -87,12 +87,48 @@ def test_the_client_takes_and_returns_frames_and_arrays(stack, rng):
             client.map("nothing")
 
 
-def test_a_notebook_fit_equals_the_services(stack, tables, fitted):
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"cost": "standardized", "keep_shares": True, "seed": 5, "weights": "w"}],
+    ids=["plain", "with options"],
+)
+def test_a_notebook_fit_equals_the_services(stack, tables, rng, options):
+    source, target = (pd.read_csv(path) for path in tables)
+    if options:
+        target["w"] = rng.uniform(1, 2, len(target))
+    local = semidual.fit(source, target, device="cpu", **QUICK, **options)
     with semidual.Client(stack.url) as client:
-        served = client.transport(fitted["map_id"], [[0.3, -0.2]])
-    np.testing.assert_allclose(
-        semidual.fit(*tables, device="cpu")([[0.3, -0.2]]), served, atol=0.02
+        about = client.fit(source, target, solver=QUICK, **options)
+        pd.testing.assert_frame_equal(
+            client.transport(about["id"], source), local(source), atol=1e-6
+        )
+    assert about["estimator"] == local.info.estimator == "neural"
+    assert about["training"]["steps"] == local.info.training["steps"]
+    assert about["quality"]["distance_after"] == pytest.approx(local.quality.distance_after)
+
+
+def test_weights_reach_the_worker_from_a_file_and_from_an_array(stack, rng):
+    values, weights = rng.normal(size=40), rng.integers(0, 4, 40)
+    pd.DataFrame({"v": np.ones(30)}).to_csv(stack.folder / "a.csv", index=False)
+    pd.DataFrame({"n": weights, "v": values}).to_csv(stack.folder / "b.csv", index=False)
+    fit = stack.cli("fit", "a.csv", "b.csv", "--weights", "n", "--json", check=True)
+    assert f"{np.count_nonzero(weights)} rows, 1 features; weighted by n" in fit.stderr
+    with semidual.Client(stack.url) as client:
+        from_array = client.fit(np.ones(30), values, weights=(None, weights))["id"]
+        for id_ in (json.loads(fit.stdout)["map_id"], from_array):
+            assert client.transport(id_, [1.0]) == pytest.approx(
+                np.average(values, weights=weights)
+            )
+        with pytest.raises(ServiceError, match=r"row 3, .* is negative"):
+            client.upload(np.ones(3), weights=[1, 1, -1])
+
+
+def test_a_study_counts_rows_without_their_copies(stack, rng):
+    x, y = np.tile(rng.normal(size=(2, 400, 2)), (1, 8, 1))
+    id_ = stack.submit(
+        {"kind": "estimation", "problem": {"source": stack.upload(x), "target": stack.upload(y)}}
     )
+    assert stack.post(f"/experiments/{id_}/cancel").json()["spec"]["sample_sizes"] == [25, 50, 100]
 
 
 def test_the_command_line_starts_without_the_heavy_imports():

@@ -1,20 +1,23 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from semidual.core.recipe import PRESETS
-from semidual.core.solver.batches import Rows, blurred
+from semidual.core.solver.batches import Batches, cycling
 from semidual.core.solver.conjugate import conjugate, value_and_gradient
 from semidual.core.solver.game import PRUNE_EVERY, Game
-from semidual.core.solver.networks import Players
-from semidual.core.solver.optimizer import Optimizer
+from semidual.core.solver.networks import Players, networks
+from semidual.core.solver.optimizer import descend, initial_memory
+from semidual.core.solver.settings import PRESETS
+from semidual.core.solver.sizing import size
 
-RECIPES = {
-    name: replace(r, map_widths=(8, 8), beta=0.1).sized(3, 100, 100) for name, r in PRESETS.items()
+SIZINGS = {
+    name: size(replace(request, map_widths=(8, 8), beta=0.1), 3, 100, 100)
+    for name, request in PRESETS.items()
 }
-every_recipe = pytest.mark.parametrize("recipe", RECIPES.values(), ids=list(RECIPES))
+every_preset = pytest.mark.parametrize("sizing", SIZINGS.values(), ids=list(SIZINGS))
 
 
 @pytest.fixture(autouse=True)
@@ -22,66 +25,95 @@ def seeded():
     torch.manual_seed(0)
 
 
-@every_recipe
-def test_the_potential_is_strongly_convex_whatever_its_weights(recipe):
-    potential = Players(3, recipe).potential.double()
-    with torch.no_grad():
-        for weight in potential.parameters():
-            weight.normal_()
-    potential.project()
+@every_preset
+def test_the_potential_is_strongly_convex_whatever_its_weights(sizing):
+    players = Players.initial(sizing.architecture, 3).to(torch.float64)
+    weights = {name: torch.randn_like(w) for name, w in players.potential_weights.items()}
+    players = replace(
+        players, potential_weights=networks(sizing.architecture)[0].projected(weights)
+    )
     a, b = 3 * torch.randn(2, 5000, 3, dtype=torch.double)
-    slopes = value_and_gradient(potential, a)[1] - value_and_gradient(potential, b)[1]
-    assert ((slopes * (a - b)).sum(1) >= recipe.beta * (a - b).square().sum(1)).all()
+    slopes = players.gradient(a) - players.gradient(b)
+    assert ((slopes * (a - b)).sum(1) >= sizing.architecture.beta * (a - b).square().sum(1)).all()
 
 
-@every_recipe
-def test_the_conjugate_meets_fenchels_equality(recipe):
-    potential, y = Players(3, recipe).potential.double(), torch.randn(200, 3, dtype=torch.double)
+@every_preset
+def test_the_conjugate_meets_fenchels_equality(sizing):
+    potential = Players.initial(sizing.architecture, 3).to(torch.float64).potential
+    y = torch.randn(200, 3, dtype=torch.double)
     value, x = value_and_gradient(potential, y)
     torch.testing.assert_close(conjugate(potential, x, torch.zeros_like(y)), (x * y).sum(1) - value)
 
 
-@every_recipe
-def test_a_step_stays_on_its_device_and_never_reads_a_value(recipe):
+@every_preset
+def test_a_step_stays_on_its_device_and_never_reads_a_value(sizing):
     """Meta tensors hold no values, so anything that would wait for a GPU raises here."""
-    game = Game(Players(3, recipe).to("meta"), recipe)
-    rows = Rows(torch.empty(50, 3, device="meta"), recipe)
-    for _ in range(PRUNE_EVERY):
-        objective = game.step(lambda: rows.batch(0, 16, None), rows.batch(1, 16, None), 1)
-    game.rehearse(blurred(rows.batch(2, 16, None), None), 1)
-    states = game.minimiser.states + game.maximiser.states
+    game = Game(sizing.architecture, sizing.hyperparameters)
+    state = game.start(Players.initial(sizing.architecture, 3).to("meta"))
+    batch = torch.empty(16, 3, device="meta")
+    for count in (0, PRUNE_EVERY - 1):
+        state, objective = game.step(state, [batch] * game.x_batches, batch, count, 1)
+    state = game.cycle_step(state, batch, 0, 1)
     assert objective.is_meta
-    assert all(tensor.is_meta for state in states for tensor in state.values())
+    assert all(t.is_meta for p in state for part in (p.weights, *p.memories) for t in part.values())
+
+
+@every_preset
+@pytest.mark.parametrize("count", [0, PRUNE_EVERY - 1])
+def test_a_step_is_a_pure_function(sizing, count):
+    game = Game(sizing.architecture, sizing.hyperparameters)
+    state = game.start(Players.initial(sizing.architecture, 3))
+    arguments = state, list(torch.randn(game.x_batches, 16, 3)), torch.randn(16, 3)
+    before = deepcopy(arguments)
+    first, again = (game.step(*arguments, count, 1) for _ in range(2))
+    torch.testing.assert_close((arguments, first), (before, again), rtol=0, atol=0)
+    assert not torch.equal(
+        first[0].potential.weights["roots_0"], state.potential.weights["roots_0"]
+    )
+
+
+@pytest.mark.parametrize("stratify", [False, True])
+def test_rows_are_drawn_as_often_as_their_weights_say(rng, stratify):
+    def counts(weights, passes):
+        stream = cycling(np.arange(50, dtype=np.float32)[:, None], weights, stratify, smoothing=0)
+        batches = Batches(stream, 1, 0, "cpu")
+        return np.bincount(torch.cat([batches(k, 25)[:, 0] for k in range(2 * passes)]).long())
+
+    assert counts(np.ones(50), 1).tolist() == [1] * 50
+    weights = rng.lognormal(size=50)
+    np.testing.assert_allclose(counts(weights, 400), 400 * weights / weights.mean(), atol=4)
 
 
 def test_the_papers_map_has_its_published_size():
-    players = Players(2, PRESETS["paper"].sized(2, 1000, 1000))
-    assert sum(weight.numel() for weight in players.map.parameters()) == pytest.approx(
-        5.25e6, rel=1e-3
-    )
+    players = Players.initial(size(PRESETS["paper"], 2, 1000, 1000).architecture, 2)
+    count = sum(weight.numel() for weight in players.amortised_weights.values())
+    assert count == pytest.approx(5.25e6, rel=1e-3)
+
+
+def optimised(weight, gradient, rates, soap, decay, betas):
+    memories = [initial_memory(weight, soap)]
+    for count, rate in enumerate(rates):
+        settings = {"count": count, "rate": rate, "decays": [decay], "betas": betas}
+        (weight,), memories = descend([weight], memories, [gradient(weight)], **settings)
+    return weight
 
 
 def test_adam_equals_torchs():
-    ours = torch.randn(4, 3)
-    theirs = ours.clone().requires_grad_()
-    optimizer, reference = (
-        Optimizer([ours], [0.1], (0.9, 0.999), soap=False),
-        torch.optim.AdamW([theirs], 0.01, weight_decay=0.1),
-    )
-    for gradient in torch.randn(30, 4, 3):
-        theirs.grad = gradient
+    start = torch.randn(4, 3)
+    theirs = start.clone().requires_grad_()
+    reference = torch.optim.AdamW([theirs], 0.01, weight_decay=0.1)
+    for _ in range(30):
+        theirs.grad = theirs.detach().cos()
         reference.step()
-        optimizer.step([gradient], 0.01)
+    ours = optimised(start, torch.cos, [0.01] * 30, False, 0.1, (0.9, 0.999))
     torch.testing.assert_close(ours, theirs.detach())
 
 
 def test_soap_beats_adam_on_a_rotated_ill_conditioned_problem():
     rotation = torch.linalg.qr(torch.randn(10, 10)).Q
-    curvature, losses = rotation * torch.logspace(0, -4, 10) @ rotation.T, []
-    for soap in (True, False):
-        weight = torch.eye(10)
-        optimizer = Optimizer([weight], [0], (0.7, 0.99), soap)
-        for rate in np.linspace(0.02, 0, 300):
-            optimizer.step([curvature @ weight], rate)
-        losses.append(weight.square().sum())
-    assert losses[0] < losses[1] / 10
+    curvature = rotation * torch.logspace(0, -4, 10) @ rotation.T
+    soap, adam = (
+        optimised(torch.eye(10), curvature.mm, np.linspace(0.02, 0, 300), soap, 0, (0.7, 0.99))
+        for soap in (True, False)
+    )
+    assert soap.square().sum() < adam.square().sum() / 10

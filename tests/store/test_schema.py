@@ -9,7 +9,6 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import semidual
-from semidual.core.errors import InvalidInput
 from semidual.core.store import datasets
 from semidual.core.store.models import Base
 from semidual.core.tables.features import Features
@@ -43,15 +42,19 @@ def test_instances_may_migrate_at_once(url):
 
 
 def test_a_dataset_of_several_blocks_comes_back_exactly(database, rng):
-    points = rng.normal(size=(700_001, 2))
+    points, weights = rng.normal(size=(700_001, 2)), rng.uniform(1, 2, 700_001)
+    plain = Features(points, [0, 1], ["a", "b"], [], None)
+    weighted = Features(points, [0, 1], ["B", "A"], [], None, weights)
     with database.write() as session:
-        ids = [
-            datasets.add(session, None, Features(points, [0, 1], names, [], None)).id
-            for names in (["a", "b"], ["B", "A"])
-        ]
+        ids = (
+            datasets.add(session, None, plain).id,
+            datasets.add(session, None, weighted, 0, "w").id,
+        )
     source, target, names = datasets.load_pair(database, *ids)
-    assert np.array_equal(source, points)
-    assert np.array_equal(target, points[:, ::-1])
+    assert np.array_equal(source.points, points)
+    assert np.array_equal(target.points, points[:, ::-1])
+    np.testing.assert_allclose(target.probabilities, weights / weights.sum())
+    assert source.effective_size == len(points)
     assert names == ["a", "b"]
 
 
@@ -77,19 +80,3 @@ def test_what_the_first_format_stored_still_opens(tmp_path):
         )
         assert [d["rows"] for d in stack.get("/datasets").json()["items"]] == [300, 300]
         stack.finish(expected["interrupted"])
-
-
-def test_a_second_format_map_with_narrow_columns_still_opens():
-    folder = FIXTURES.with_name("format-2")
-    expected = json.loads((folder / "expected.json").read_text())
-    moved = semidual.load(folder / "map.safetensors")(expected["points"])
-    np.testing.assert_allclose(moved, expected["moved"], rtol=1e-4)
-
-
-def test_a_damaged_or_newer_map_is_refused(tmp_path):
-    data = (FIXTURES / "map.safetensors").read_bytes()
-    newer = data.replace(b'"format_version":"1"', b'"format_version":"9"')
-    for content, message in [(data[:-9], "not a whole"), (newer, "Upgrade")]:
-        (tmp_path / "map").write_bytes(content)
-        with pytest.raises(InvalidInput, match=message):
-            semidual.load(tmp_path / "map")

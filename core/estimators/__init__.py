@@ -1,0 +1,1 @@
+"""Ways to estimate the optimal map from two samples."""

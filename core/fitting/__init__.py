@@ -1,0 +1,1 @@
+"""From two tables to a finished map with its report."""

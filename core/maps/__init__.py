@@ -1,0 +1,1 @@
+"""A map as a chain of torch modules, and its file."""

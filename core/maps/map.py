@@ -1,0 +1,113 @@
+"""The map that users hold: it moves arrays, frames and tables, and lives in one file."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semidual.core.arrays import Array, blocks
+from semidual.core.choices import Direction
+from semidual.core.devices import one_thread, usable_cores
+from semidual.core.errors import InvalidInput, warn_outside
+from semidual.core.maps import file
+from semidual.core.maps.transport import Transport
+from semidual.core.reports import MapInfo, Quality
+from semidual.core.tables import frames
+from semidual.core.tables.features import Features, for_map
+from semidual.core.tables.table import Options, Table
+
+MOST_THREADS = 8
+MARGIN = 0.25  # A point is far outside once it is this share of a column's range beyond it.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Map:
+    """`stages` work in the user's units, and `units` leads to those in which the cost is Euclidean.
+
+    `ranges` has each column's least and greatest value, for the source and then the target.
+    """
+
+    stages: Transport
+    units: Transport
+    ranges: Array
+    info: MapInfo
+
+    def transport(
+        self,
+        points: Any,
+        direction: Direction = "forward",
+        t: float = 1.0,
+        *,
+        columns: Sequence[str] | None = None,
+    ) -> Any:
+        """(1 − t)x + tT(x) for an array or a data frame, whose other columns are kept."""
+        features = self.select(frames.as_table(points), Options(columns))
+        moved = self.move(features.points, direction, t)
+        warn_outside(self.count_outside(features.points, direction))
+        return frames.like(points, features.columns, moved)
+
+    __call__ = transport
+
+    def inverse(self, points: Any, t: float = 1.0) -> Any:
+        return self.transport(points, "inverse", t)
+
+    @property
+    def quality(self) -> Quality:
+        return self.info.quality
+
+    @property
+    def w2_squared(self) -> float:
+        return self.info.w2_squared
+
+    def select(self, table: Table, options: Options) -> Features:
+        return for_map(table, self.info.columns, self.info.dim, options)
+
+    def move(self, points: Array, direction: Direction = "forward", t: float = 1.0) -> Array:
+        if direction not in ("forward", "inverse") or not 0 <= t <= 1:
+            raise InvalidInput("direction must be 'forward' or 'inverse', and t from 0 to 1.")
+
+        @one_thread
+        @np.errstate(all="ignore")
+        def move_block(x: Array, out: Array) -> None:
+            out[:] = self.stages(x, direction)
+            if t < 1:
+                out[:] = (1 - t) * x + t * out
+
+        moved = np.empty(points.shape)
+        parts = blocks(points), blocks(moved)
+        if len(parts[0]) > 1:  # A thread for each block is twice as fast as the libraries' own.
+            with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as pool:
+                list(pool.map(move_block, *parts))
+        else:
+            move_block(points, moved)
+        if not np.isfinite(moved.sum()):
+            row = np.isfinite(moved).all(axis=1).argmin() + 1
+            raise InvalidInput(f"The point in row {row} is too far from the training data to move.")
+        return moved
+
+    def in_cost_units(self, points: Array) -> Array:
+        """The forward map, from and to the units of the cost."""
+        return self.units(self.stages(self.units(points, "inverse")))
+
+    def count_outside(self, points: Array, direction: Direction = "forward") -> int:
+        """How many points lie far outside the data that the map was learned from."""
+        low, high = self.ranges[int(direction == "inverse")]
+        low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
+        return sum(int(((x < low) | (x > high)).any(axis=1).sum()) for x in blocks(points))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        return file.write(self.stages, self.units, self.ranges, self.info)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Map":
+        return cls(*file.read(data))
+
+    def __repr__(self) -> str:
+        return f"<Map: {self.info.estimator}, dim {self.info.dim}. {self.quality.verdict}>"

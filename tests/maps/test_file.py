@@ -1,0 +1,30 @@
+import json
+
+import numpy as np
+import pytest
+
+import semidual
+from semidual.core.errors import InvalidInput
+from tests.fixtures import FIXTURES
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
+def test_a_stored_map_gives_its_old_answers_also_when_saved_again(folder, tmp_path):
+    expected = json.loads((folder / "expected.json").read_text())
+    data = (folder / "map.safetensors").read_bytes()
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    semidual.load(folder / "map.safetensors").save(tmp_path / "map")
+    for path in (folder / "map.safetensors", tmp_path / "map"):
+        learned = semidual.load(path)
+        np.testing.assert_allclose(learned(expected["points"]), expected["moved"], rtol=1e-4)
+        training = json.loads(learned.info.model_dump_json())["training"]
+        assert training == json.loads(header["__metadata__"]["info"])["training"]
+
+
+def test_a_damaged_or_newer_map_is_refused(tmp_path):
+    data = (FIXTURES / "format-1" / "map.safetensors").read_bytes()
+    newer = data.replace(b'"format_version":"1"', b'"format_version":"9"')
+    for content, message in [(data[:-9], "not a whole"), (newer, "Upgrade")]:
+        (tmp_path / "map").write_bytes(content)
+        with pytest.raises(InvalidInput, match=message):
+            semidual.load(tmp_path / "map")

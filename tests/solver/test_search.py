@@ -1,0 +1,167 @@
+"""The schedule, the policy and the search, on made-up scores. Nothing is trained here."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from semidual.core.measure.distances import SemiDual
+from semidual.core.solver.policy import Policy, Review
+from semidual.core.solver.schedule import Round, Schedule, annealing
+from semidual.core.solver.search import Ending, Search
+from semidual.core.solver.settings import PRESETS, Request
+from semidual.core.solver.sizing import size
+from semidual.core.solver.validation import Score
+
+SE = 0.01  # Of the difference between any two scores.
+ROWS = 400
+NOISE = iter(np.linalg.qr(np.vander(np.linspace(-1, 1, ROWS), ROWS, increasing=True))[0].T[1:])
+FIRST = size(Request(), 4, 5000, 5000).hyperparameters
+SCHEDULE = Schedule.of(Request(), 1000, FIRST.sparsity, fresh=False)
+
+
+def score(gain, distance=0.5, inner_gap=0.0, round_trip=0.0):
+    """One that is `gain` standard errors ahead of the baseline. The noises are orthonormal."""
+    values, even = next(NOISE) * ROWS * SE / math.sqrt(2) - gain * SE, np.full(ROWS, 1 / ROWS)
+    return Score(SemiDual(values, np.zeros(ROWS), even, even), distance, inner_gap, round_trip)
+
+
+POLICY = Policy(score(0, distance=1), dim=4)
+AMPLE = replace(POLICY, ample=True)
+EXPLODED = score(math.nan)
+
+
+def test_the_default_schedule_adds_up():
+    assert [r.steps for r in (*SCHEDULE.races, SCHEDULE.last)] == [50, 180, 170, 600]
+    assert SCHEDULE.steps == 2 * (50 + 180 + 170) + 600 + 200
+
+
+def test_the_papers_schedule_is_one_plain_round():
+    schedule = Schedule.of(PRESETS["paper"], 10_000, 0, fresh=False)
+    assert schedule == Schedule(("target",), (), Round(10_000, (1,)), 0)
+
+
+def test_fresh_samples_need_no_sparsity_race_or_fine_tuning():
+    assert Schedule.of(Request(), 1000, 0, fresh=True).steps == 2 * (50 + 180) + 170 + 600
+
+
+def test_the_rate_warms_up_and_ends_at_zero():
+    rates = [annealing(step, 1000) for step in (0, 19, 300, 650, 1000)]
+    assert rates == pytest.approx([0.05, 1, 1, 0.5, 0])
+
+
+@pytest.mark.parametrize(
+    ("policy", "after", "last", "review"),
+    [
+        (POLICY, score(12), False, Review.ACCEPT),
+        (POLICY, EXPLODED, False, Review.RETRY_SLOWER),
+        (AMPLE, score(12, distance=500), False, Review.RETRY_SLOWER),
+        (POLICY, score(12, inner_gap=0.2), False, Review.RETRY_SLOWER),
+        (POLICY, score(5), False, Review.ACCEPT),
+        (POLICY, score(5, distance=2), False, Review.RETRY_SLOWER),
+        (POLICY, score(5), True, Review.RETRY_SLOWER),
+        (AMPLE, score(12, inner_gap=0.03), False, Review.RETRY_SLOWER_POTENTIAL),
+        (AMPLE, score(40, inner_gap=0.03), False, Review.ACCEPT),
+        (POLICY, score(12, inner_gap=0.03), False, Review.ACCEPT),
+    ],
+    ids=[
+        "better",
+        "not finite",
+        "far away",
+        "lost the potential",
+        "merely overfitted",
+        "worse and scattered",
+        "worse on rows that it trained on",
+        "outrun",
+        "a gap that the gain dwarfs",
+        "outrun, with too few rows to tell",
+    ],
+)
+def test_review(policy, after, last, review):
+    assert policy.review(score(10), after, last=last, retried=False) is review
+
+
+@pytest.mark.parametrize(
+    ("policy", "lead", "round_trip", "overtakes"),
+    [
+        (POLICY, 0.3, 0, False),
+        (POLICY, 2, 0, True),
+        (POLICY, 2, 4 * SE, False),
+        (POLICY, 2, 2 * SE, True),
+        (replace(POLICY, dim=64), 2, 2 * SE, False),
+        (replace(POLICY, fresh=True), 2, 0, False),
+    ],
+)
+def test_the_targets_side_must_make_up_for_its_amortised_map(policy, lead, round_trip, overtakes):
+    target, source = score(10 + lead, round_trip=round_trip), score(10, round_trip=1)
+    assert policy.overtakes((target, "target"), (source, "source")) is overtakes
+
+
+def search(scores, policy=POLICY, optional=True, mismatch=0.5):
+    """Each round gives the next of `scores`, and its number for networks."""
+    script = enumerate(scores, start=1)
+    found = Search(SCHEDULE, policy, FIRST, lambda trial, steps, last: next(script))
+    best, ending = found.run(0, mismatch, optional)
+    assert len(found.log) == len(scores)
+    return best, ending, found.log
+
+
+def lineage(trial):
+    return [*lineage(trial.parent), trial.networks] if trial.parent else []
+
+
+def test_the_better_side_and_sparsity_go_on_to_the_last_round():
+    best, ending, log = search([score(g) for g in (5, 5, 8, 12, 13, 15, 16)])
+    assert (ending, best.potential_on, lineage(best)) == (Ending.FINISHED, "target", [2, 4, 6, 7])
+    assert best.total_steps == 1000
+    assert best.hyperparameters.sparsity == pytest.approx(1.6 * 0.55 * FIRST.sparsity)
+    assert [played.last for played in log] == [False] * 6 + [True]
+
+
+def test_overfitting_ends_the_races_and_the_best_round_is_played_again():
+    best, ending, log = search([score(g) for g in (6, 5, 12, 9, 8, 7, 13)])
+    assert (ending, lineage(best)) == (Ending.OVERFITTED, [1, 7])
+    assert (log[-1].steps, log[-1].last) == (3 * 180, True)
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_a_divergence_is_not_reported_as_overfitting(rounds):
+    sound = [score(g) for g in (6, 5, 12, 9)][: 2 * rounds]
+    best, ending, _ = search([*sound, *[EXPLODED] * 6, score(13)])
+    assert ending is Ending.ROLLED_BACK
+    assert "diverged" in ending
+    assert best.total_steps < 1000
+
+
+def test_a_divergence_is_not_reported_as_no_gain():
+    assert search([score(0, 1), score(0, 1), *[EXPLODED] * 6])[:2] == (None, Ending.DIVERGED)
+
+
+def test_a_last_round_that_keeps_diverging_is_dropped():
+    best, ending, log = search([score(g) for g in (5, 5, 12, 8, 15, 13)] + [EXPLODED] * 3)
+    assert (ending, best.networks) == (Ending.ROLLED_BACK, 5)
+    rates = [played.hyperparameters.map_lr / FIRST.map_lr for played in log[-3:]]
+    assert rates == pytest.approx([1, 1 / 3, 1 / 9])
+
+
+def test_nothing_is_kept_if_every_round_explodes():
+    assert search([EXPLODED] * 6, optional=False)[:2] == (None, Ending.DIVERGED)
+
+
+def test_networks_without_gain_skip_the_last_round_unless_they_are_required():
+    flat = [score(0, distance=1.1) for _ in range(6)]
+    assert search(flat)[:2] == (None, Ending.NO_GAIN)
+    assert search([*flat, score(0)], optional=False)[0].networks == 7
+
+
+def test_a_side_that_needed_a_retry_loses_to_one_that_did_not():
+    best, _, _ = search([EXPLODED, *(score(g) for g in (9, 5, 10, 12, 11, 13))])
+    assert (best.potential_on, lineage(best)) == ("target", [3, 4, 5, 7])
+
+
+def test_a_potential_that_outruns_its_conjugate_is_slowed_once_and_the_conjugate_never():
+    _, _, log = search([score(10 + k, inner_gap=0.022) for k in range(7)], AMPLE)
+    rates = [played.hyperparameters.potential_lr / FIRST.potential_lr for played in log]
+    assert rates == pytest.approx([1, 1] + [1 / 3] * 5)
+    assert {played.hyperparameters.map_lr for played in log} == {FIRST.map_lr}
