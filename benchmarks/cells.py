@@ -38,10 +38,6 @@ class Cell:
     def draw(self, seed: int) -> tuple[Array, Array]:
         return self.pair.sample(self.n, self.n, np.random.default_rng(1000 + seed))
 
-    def l2_uvp(self, moved: Array) -> float:
-        truth = self.test_set[1]
-        return float(100 * np.square(moved - truth).sum(axis=1).mean() / truth.var(axis=0).sum())
-
 
 PUBLISHED = [
     Cell("mix3to10", dim, n)

@@ -16,6 +16,7 @@ import semidual
 from benchmarks.markdown import print_table
 from semidual.core.arrays import Array
 from semidual.core.estimators.affine import LINEAR
+from semidual.core.estimators.quantile import quantile
 from semidual.core.measure.distances import sliced_w2_squared
 from semidual.core.measure.measure import Measure
 
@@ -23,6 +24,7 @@ Scores = dict[str, dict[str, float]]
 METHODS: dict[str, Callable[..., Callable[[Array], Array]]] = {
     "none": lambda x, y, seed: np.asarray,
     "linear": lambda x, y, seed: LINEAR(Measure.of(x), Measure.of(y)),
+    "quantile": lambda x, y, seed: quantile(Measure.of(x), Measure.of(y)),
     "semidual": semidual.fit,
     "keep_shares": partial(semidual.fit, keep_shares=True),
 }

@@ -11,10 +11,14 @@ from functools import partial
 import numpy as np
 
 from benchmarks.cells import Cell
+from benchmarks.planted import PlantedCell
+from semidual.core.arrays import Array
 from semidual.core.estimators.affine import LINEAR
 from semidual.core.estimators.entropic import entropic_path
 from semidual.core.estimators.neural import Neural
 from semidual.core.estimators.protocol import Estimator
+from semidual.core.estimators.quantile import quantile
+from semidual.core.fitting.compose import Composite
 from semidual.core.measure.split import Sample
 from semidual.core.solver.settings import PRESETS, Request
 from semidual.core.solver.trainer import Job
@@ -22,31 +26,36 @@ from semidual.core.solver.trainer import Job
 Result = tuple[float, float]
 
 
-def measure(estimator: Estimator, cell: Cell, draw: int) -> Result:
+def l2_uvp(moved: Array, cell: Cell | PlantedCell) -> float:
+    truth = cell.test_set[1]
+    return float(100 * np.square(moved - truth).sum(axis=1).mean() / truth.var(axis=0).sum())
+
+
+def measure(estimator: Estimator, cell: Cell | PlantedCell, draw: int) -> Result:
     samples, start = map(Sample.independent, cell.draw(draw)), time.process_time()
     moved = estimator(*samples)(cell.test_set[0])
-    return cell.l2_uvp(moved), time.process_time() - start
+    return l2_uvp(moved, cell), time.process_time() - start
 
 
 def semidual(
     cell: Cell, draw: int, request: Request = PRESETS["default"], device: str = "cpu"
 ) -> Result:
-    """The solver as a `fit` runs it, free to keep a closed-form map."""
-    return measure(Neural(request, draw, Job(device)), cell, draw)
+    """The estimator that a `fit` uses."""
+    return measure(Composite(Neural(request, draw, Job(device))), cell, draw)
 
 
 def accurate(cell: Cell, draw: int) -> Result:
     rng, start = np.random.default_rng(draw), time.process_time()
     samples = (Sample.drawn(sampler, rng) for sampler in (cell.pair.source, cell.pair.target))
     moved = Neural(PRESETS["accurate"], draw)(*samples)(cell.test_set[0])
-    return cell.l2_uvp(moved), time.process_time() - start
+    return l2_uvp(moved, cell), time.process_time() - start
 
 
 def entropic(cell: Cell, draw: int, epsilons: tuple[float, ...]) -> Result:
     """Lower ε while the true error falls, which no user could do, and report the best."""
     samples, start, errors = map(Sample.independent, cell.draw(draw)), time.process_time(), []
     for transport in entropic_path(*samples, epsilons):
-        errors.append(cell.l2_uvp(transport(cell.test_set[0])))
+        errors.append(l2_uvp(transport(cell.test_set[0]), cell))
         if errors[-1] > min(errors):
             break
     return min(errors), time.process_time() - start
@@ -57,7 +66,7 @@ def enot(cell: Cell, draw: int) -> Result:
 
     samples, start = cell.draw(draw), time.process_time()
     moved = enot(*samples, cell.test_set[0], seconds=150)
-    return cell.l2_uvp(moved), time.process_time() - start
+    return l2_uvp(moved, cell), time.process_time() - start
 
 
 def paper_hours(cell: Cell) -> float:
@@ -70,6 +79,7 @@ def paper_hours(cell: Cell) -> float:
 
 PEERS: dict[str, Callable[[Cell, int], Result]] = {
     "linear": partial(measure, LINEAR),
+    "quantile": partial(measure, quantile),
     "entropic": partial(entropic, epsilons=(1,)),
     "entropic, tuned": partial(entropic, epsilons=(4, 2, 1, 0.5, 0.25, 0.1, 0.04, 0.015, 0.005)),
     "ENOT": enot,

@@ -28,7 +28,7 @@ AMOS = {2: 0.03, 4: 0.22, 8: 0.61, 16: 0.77}
 ENOT = {2: 0.02, 4: 0.03, 8: 0.14, 16: 0.24}
 
 _CORE = Path(core.__file__).parent
-_PARTS = ("measure", "solver", "maps", "estimators")
+_PARTS = ("measure", "solver", "maps", "estimators", "fitting")
 _SOURCE = b"".join(p.read_bytes() for part in _PARTS for p in sorted(_CORE.glob(f"{part}/*.py")))
 VERSION = hashlib.sha256(_SOURCE).hexdigest()[:8]
 

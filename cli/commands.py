@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from semidual.cli import display
-from semidual.core.choices import Cost, Direction, Preset
+from semidual.core.choices import Cost, Direction, Preset, Transform
 from semidual.core.errors import InvalidInput, SemidualError
 from semidual.library.client import Client, Json, TableOptions
 
@@ -57,6 +57,8 @@ def fit(
     cost: Annotated[
         Cost, Option(help="standardized: distance in pooled deviations.")
     ] = "euclidean",
+    transform: Annotated[Transform, Option(help="The scale on which the map works.")] = "none",
+    cofactor: Annotated[float, Option(help="The transform asinh is of x / cofactor.")] = 5,
     keep_shares: Annotated[
         bool, Option("--keep-shares", help="Keep rows in their populations, whose shares differ.")
     ] = False,
@@ -86,6 +88,8 @@ def fit(
         "name": name or f"{source.name} → {target.name}"[:200],
         "problem": problem,
         "cost": cost,
+        "transform": transform,
+        "cofactor": cofactor,
         "keep_shares": keep_shares,
         "seed": seed,
         "solver": {"preset": preset},

@@ -8,7 +8,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
+from semidual.core.errors import describe_outside
+
 Json = dict[str, Any]
+
+MOST_COLUMNS = 10  # The furthest off.
 
 out, err = (
     Console(stderr=flag, markup=False, highlight=False, emoji=False) for flag in (False, True)
@@ -61,6 +65,13 @@ def map_(about: Json) -> None:
     ]
     target = "reweighted target" if about["keep_shares"] else "target"
     _table(["Held-out rows", f"Distance to the {target}"], rows)
+    if columns := quality["columns"]:
+        worst = sorted(columns, key=lambda column: -column["distance_after"])[:MOST_COLUMNS]
+        keys = ("name", "distance_before", "distance_after", "status_after")
+        header = ["Column", "Off before (sd)", "Off after (sd)", "Now"]
+        _table(header, [[column[key] for key in keys] for column in worst])
+    if about["is_gradient"] is False:
+        say("This map is a chain of steps, and as a whole not exactly a gradient.")
 
 
 def transported(result: Json) -> None:
@@ -68,7 +79,7 @@ def transported(result: Json) -> None:
     if result["dropped_rows"]:
         say(f"{result['dropped_rows']:,} rows were dropped for an unreadable cell.")
     if result["outside"]:
-        say(f"{result['outside']:,} points lie far outside the training data. Trust those less.")
+        say(f"{describe_outside(result['outside'], result['outside_columns'])} Trust those less.")
 
 
 def rate(report: Json) -> None:

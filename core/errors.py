@@ -1,6 +1,7 @@
 """Failures that a user can act on. Each message names the cause and the remedy."""
 
 import warnings
+from collections.abc import Sequence
 
 
 class SemidualError(Exception):
@@ -47,7 +48,12 @@ class OutsideWarning(UserWarning):
     """Some points lie where the map only extrapolates."""
 
 
-def warn_outside(count: int) -> None:
+def describe_outside(count: int, columns: Sequence[str]) -> str:
+    names = ", ".join(map(repr, columns[:10])) + (", …" if len(columns) > 10 else "")
+    where = f"column{'s' if len(columns) > 1 else ''} {names}"
+    return f"{count:,} of the points lie far outside the training data, in {where}."
+
+
+def warn_outside(count: int, columns: Sequence[str]) -> None:
     if count:
-        message = f"{count:,} of the points lie far outside the training data."
-        warnings.warn(message, OutsideWarning, stacklevel=3)
+        warnings.warn(describe_outside(count, columns), OutsideWarning, stacklevel=3)

@@ -5,11 +5,33 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, with_config
 from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12.
 
-from semidual.core.choices import Cost, EstimatorName, Side
+from semidual.core.choices import Cost, EstimatorName, Side, Status, Transform
 
 
 class Report(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class ColumnQuality(Report):
+    """Distances are the earth mover's, in the target column's standard deviations."""
+
+    name: str
+    status_before: Status
+    status_after: Status
+    distance_before: float
+    distance_after: float
+    tied: bool = False
+    """Equal values would have to part to match the target, and no other column parts them."""
+
+
+class Outlier(Report):
+    """A cell so far out that the map learned from the nearest ordinary value instead."""
+
+    side: Side
+    row: int
+    """From 1, among the rows that were used."""
+    column: str
+    value: float
 
 
 class Quality(Report):
@@ -19,11 +41,21 @@ class Quality(Report):
     """
 
     verdict: str
+    status_before: Status | None = None
+    """The source against the target, on all rows. `matches` rules out a shift of 0.4 standard
+    deviations in any column, and a classifier that is right 60% of the time."""
+    status_after: Status | None = None
+    """The moved test rows against the target."""
+    classifier_before: float | None = None
+    classifier_after: float | None = None
+    """How often a classifier tells moved rows from target rows. Guessing gives 0.5."""
+    columns: list[ColumnQuality] | None = None
+    outliers: list[Outlier] | None = None
     rows: int
     distance_before: float
     distance_after: float
     baselines: dict[str, float]
-    """The distance after the mean shift and after the linear map."""
+    """The distance after the mean shift, the linear map and quantile mapping."""
     noise: float
     """The distance between two samples of the target itself: what a perfect map would score."""
     round_trip_error: float
@@ -33,8 +65,9 @@ class Quality(Report):
 class Diagnostics(Report):
     """Theorem A.2: error ≤ bound = (4 / beta)(inner_gap + outer_gap)."""
 
+    scope: str = "These describe the minimax game's own map, before it is blended or finished."
     direction: Literal["forward", "inverse"]
-    """The direction that the free network serves, and that these figures describe."""
+    """The direction that the amortised conjugate serves, and that these figures describe."""
     inner_gap: float
     outer_gap: float | None
     beta: float
@@ -55,8 +88,6 @@ class RoundRecord(TypedDict, total=False):
     diverged: bool
     semi_dual: float
     """Less the affine map's, so below zero is better."""
-    distance: float
-    """Over the affine map's, so below one is better."""
     inner_gap: float
     round_trip: float
 
@@ -73,6 +104,10 @@ class TrainingRecord(TypedDict, total=False):
     settings: dict[str, Any]
     """A spec's `solver`, with nothing left open. With the seed, it gives this map again."""
     reason: str
+    game_share: float
+    """The game's share in the blend with the closed form, from 0 to 1."""
+    bend: float | None
+    """The mean square of the map's non-linear movement, over the target's variance."""
     rounds: list[RoundRecord]
     potential_on: Side
     steps: int
@@ -82,7 +117,12 @@ class MapInfo(Report):
     dim: int
     columns: list[str] | None
     estimator: EstimatorName
+    """What supplies most of the non-linear movement, or else which affine map this is."""
+    is_gradient: bool | None = None
+    """Whether the whole is the gradient of a convex function, as an optimal map is. Steps that
+    follow one another are not, though each is."""
     cost: Cost
+    transform: Transform = "none"
     keep_shares: bool = False
     """The target was reweighted to the source's shares, for training and for `quality` alike."""
     w2_squared: float

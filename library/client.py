@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict, Unpack
+from urllib.parse import unquote
 
 import httpx
 
@@ -170,7 +171,7 @@ class Client:
             content=io.BytesIO(formats.pack(Table(features.points))),  # Sent without copies.
             params={"direction": direction, "t": t},
         )
-        warn_outside(int(response.headers["X-Points-Outside"]))
+        warn_outside(int(response.headers["X-Points-Outside"]), _outside_columns(response))
         return frames.like(data, features.columns, np.load(io.BytesIO(response.content)))
 
     def transport_file(
@@ -192,6 +193,7 @@ class Client:
         return {
             "output": os.fspath(output),
             "outside": int(response.headers["X-Points-Outside"]),
+            "outside_columns": _outside_columns(response),
             "dropped_rows": int(response.headers["X-Dropped-Rows"]),
         }
 
@@ -230,6 +232,10 @@ class Client:
         if not response.is_success:
             raise _refusal(response)
         return response
+
+
+def _outside_columns(response: httpx.Response) -> list[str]:
+    return [unquote(name) for name in response.headers["X-Columns-Outside"].split(",") if name]
 
 
 def _refusal(response: httpx.Response) -> ServiceError:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from semidual.core.choices import Cost, Preset
+from semidual.core.choices import Cost, Preset, Transform
 from semidual.core.devices import choose_device
 from semidual.core.estimators.neural import Neural
 from semidual.core.fitting import fit as fitting
+from semidual.core.fitting.compose import Composite
 from semidual.core.fitting.problem import Problem
 from semidual.core.limits import Limits
 from semidual.core.maps.map import Map
 from semidual.core.measure.measure import Measure
 from semidual.core.solver.trainer import Job
-from semidual.core.spec.experiment import Spec
+from semidual.core.spec.experiment import COFACTOR, Spec
 from semidual.core.tables import formats, frames
 from semidual.core.tables.features import align, extract
 from semidual.core.tables.media import Format
@@ -32,6 +33,8 @@ def fit(
     drop_bad_rows: bool = False,
     weights: str | Sequence[Any] | None = None,
     cost: Cost = "euclidean",
+    transform: Transform = "none",
+    cofactor: float = COFACTOR,
     keep_shares: bool = False,
     preset: Preset = "default",
     seed: int = 0,
@@ -43,11 +46,18 @@ def fit(
     `weights` is a column's name, or a pair with an array, a name or None for each sample.
     `solver` overrides the preset's settings, as in an experiment's spec.
     """
-    spec = Spec.of_fit(cost=cost, keep_shares=keep_shares, seed=seed, preset=preset, **solver)
+    spec = Spec.of_fit(
+        {"preset": preset, **solver},
+        cost=cost,
+        transform=transform,
+        cofactor=cofactor,
+        keep_shares=keep_shares,
+        seed=seed,
+    )
     job, limits = Job(choose_device(device)), Limits()
     options = Options(columns, header, sheet, drop_bad_rows)
     problem = _problem(source, target, options, weights, spec, limits)
-    return fitting.fit(problem, Neural(spec.solver.request(), seed, job)).map
+    return fitting.fit(problem, Composite(Neural(spec.solver.request(), seed, job))).map
 
 
 def load(path: str | os.PathLike[str]) -> Map:

@@ -3,7 +3,7 @@
 import { h, number } from "./dom.js";
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-const BASELINES = { constant: "#8793a6", mean_shift: "#a56bd1", linear: "#e8833a", entropic: "#1d9a78" };
+const BASELINES = { constant: "#8793a6", mean_shift: "#a56bd1", linear: "#e8833a", quantile: "#c2457a", entropic: "#1d9a78" };
 // Plotly reads some HTML in its labels.
 const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 const axis = (text, more) => ({ title: { text: literal(text) }, automargin: true, zeroline: false, ...more });

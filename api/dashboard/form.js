@@ -17,6 +17,8 @@ export async function showForm(main) {
   const failure = h("p.notice.bad", { hidden: true, role: "alert" });
   const start = h("button.primary", {}, "Start");
   const weights = select("weights", { "": "None" });
+  const transform = select("transform", { none: "As measured", log1p: "log(1 + x)", asinh: "asinh(x / cofactor)" });
+  const cofactor = field("Cofactor", input("cofactor", { type: "number", value: 5, step: "any" }));
 
   const files = h(
     "div.stack",
@@ -28,7 +30,13 @@ export async function showForm(main) {
       field("Target table", input("target", { type: "file" }), "Drop the rows they should match."),
     ),
     ticks,
-    h("div.fields", {}, field("Row weights", weights, "A column of either table. It is not moved.")),
+    h(
+      "div.fields",
+      {},
+      field("Row weights", weights, "A column of either table. It is not moved."),
+      field("Scale", transform, "The map works on it, and answers in your units."),
+      cofactor,
+    ),
     h("label", {}, input("drop_bad_rows", { type: "checkbox" }), " Skip rows with an unreadable cell"),
     h("label", {}, input("standardized", { type: "checkbox" }), " Weigh columns equally, whatever their units"),
     h("label", {}, input("keep_shares", { type: "checkbox" }), " Keep rows in their populations, such as cell types"),
@@ -71,6 +79,8 @@ export async function showForm(main) {
     kind.onchange();
   };
   data.onchange();
+  transform.onchange = () => (cofactor.hidden = transform.value !== "asinh");
+  transform.onchange();
 
   const tables = {};
   for (const side of SIDES) {
@@ -138,6 +148,8 @@ async function send(form, ticks, tables) {
     }
     spec.name ??= SIDES.map((side) => form.elements[side].files[0].name).join(" → ").slice(0, 200);
     const cost = form.elements.standardized.checked ? "standardized" : "euclidean";
+    spec.transform = value("transform");
+    if (spec.transform === "asinh") spec.cofactor = Number(value("cofactor"));
     await submit({ ...spec, problem, cost, keep_shares: form.elements.keep_shares.checked });
   } catch (error) {
     for (const id of Object.values(problem)) await request(`/datasets/${id}`, { method: "DELETE" });

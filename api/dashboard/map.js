@@ -2,7 +2,7 @@
 
 import { get, sendFile } from "./api.js";
 import { drawClouds } from "./charts.js";
-import { card, download, field, h, link, number, select, setError, table } from "./dom.js";
+import { card, download, field, fill, h, link, number, select, setError, table } from "./dom.js";
 
 export async function showMap(main, id) {
   const path = `/maps/${id}`;
@@ -10,7 +10,8 @@ export async function showMap(main, id) {
   const [chart, histograms] = [h("div.chart"), h("div.histograms")];
   const slider = h("input", { type: "range", id: "t", min: 0, max: 1, step: 0.02, value: 1 });
   const position = h("output", {}, "1.00");
-  main.append(
+  fill(
+    main,
     h(
       "div.title",
       {},
@@ -31,6 +32,7 @@ export async function showMap(main, id) {
       ),
       h("div.stack", {}, quality(map), map.diagnostics && diagnostics(map.diagnostics)),
     ),
+    map.quality.columns && byColumn(map.quality.columns),
     card("Columns", h("p.muted", {}, "Before (dashed), after (blue), and the target (orange)."), histograms),
   );
 
@@ -45,7 +47,18 @@ export async function showMap(main, id) {
 
 const figures = (header, rows) => table(header, rows.map(([name, value]) => [name, number(value)]));
 
-function quality({ quality, w2_squared, training, keep_shares }) {
+function byColumn(columns) {
+  const rows = columns
+    .toSorted((a, b) => b.distance_after - a.distance_after)
+    .map((c) => [c.name, number(c.distance_before), c.status_before, number(c.distance_after), c.status_after]);
+  return card(
+    "Each column against the target",
+    h("p.muted", {}, "How far off it is, in its own standard deviations. The furthest come first."),
+    table(["Column", "Before", "Was", "After", "Now"], rows),
+  );
+}
+
+function quality({ quality, w2_squared, training, keep_shares, is_gradient }) {
   return card(
     "Quality",
     figures(
@@ -54,6 +67,7 @@ function quality({ quality, w2_squared, training, keep_shares }) {
         ["Before", quality.distance_before],
         ["Mean shift", quality.baselines.mean_shift],
         ["Linear map", quality.baselines.linear],
+        ["Quantile mapping", quality.baselines.quantile],
         [h("strong", {}, "This map"), quality.distance_after],
         ["Sampling noise", quality.noise],
       ],
@@ -63,15 +77,17 @@ function quality({ quality, w2_squared, training, keep_shares }) {
       {},
       `Points move a mean squared distance of ${number(w2_squared)}. A round trip misses by `,
       `${number(100 * quality.round_trip_error)}% of the source's variance. ${training.reason}`,
+      is_gradient === false && " The map is a chain of steps, and as a whole not exactly a gradient.",
     ),
   );
 }
 
-function diagnostics({ direction, inner_gap, outer_gap, beta, bound, error }) {
+function diagnostics({ scope, direction, inner_gap, outer_gap, beta, bound, error }) {
   const rows = { "Inner gap": inner_gap, "Outer gap": outer_gap, "β": beta, "Error bound": bound, "Measured error": error };
   return card(
     "Diagnostics",
     figures([`Of the ${direction} map`, "Value"], Object.entries(rows).filter(([, value]) => value !== null)),
+    h("p.muted", {}, scope),
     error === null && h("p.muted", {}, "The outer gap and the bound need a known true map."),
   );
 }
@@ -88,7 +104,8 @@ function mover(path, slider) {
       const response = await sendFile(`${path}/transport`, file, { direction: direction.value, t: slider.value });
       download(await response.blob(), file.name.replace(/(\.[^.]*)?$/, ".moved$1"));
       const outside = Number(response.headers.get("X-Points-Outside"));
-      outcome.textContent = `Moved to t = ${slider.value}. Points far outside the training data: ${number(outside)}.`;
+      const columns = response.headers.get("X-Columns-Outside").split(",").map(decodeURIComponent).join(", ");
+      outcome.textContent = `Moved to t = ${slider.value}. Points far outside the training data: ${number(outside)}${columns && `, in ${columns}`}.`;
     } catch (error) {
       outcome.textContent = "";
       setError(picker, error.message);

@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import numpy as np
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -61,7 +62,8 @@ async def transport_points(
 ) -> Response:
     """Move points. The answer has the request's format, unless `Accept` names another.
 
-    `X-Points-Outside` counts the points that lie far outside the training data.
+    `X-Points-Outside` counts the points that lie far outside the training data, and
+    `X-Columns-Outside` names the first columns in which they do, percent-encoded.
     """
 
     def transport(upload: Upload) -> Response:
@@ -69,14 +71,17 @@ async def transport_points(
         table = formats.read(upload.data, upload.format, options, service.settings)
         features = map_.select(table, options)
         moved = map_.move(features.points, direction, t)
-        outside = map_.count_outside(features.points, direction)
+        outside, columns = map_.outside(features.points, direction)
         format_ = _negotiate(accept, upload.format)
         if upload.format == Format.TSV and format_ == Format.CSV and table.dialect:
             table = replace(table, dialect=replace(table.dialect, separator=",", decimal_mark="."))
-        pieces = formats.write(table, features, moved, format_, outside=outside)
+        pieces = formats.write(
+            table, features, moved, format_, outside=outside, outside_columns=columns
+        )
         headers = {
             "Content-Length": str(size := sum(map(len, pieces))),
             "X-Points-Outside": str(outside),
+            "X-Columns-Outside": ",".join(quote(name[:50], safe="") for name in columns[:20]),
             "X-Dropped-Rows": str(features.dropped_rows),
         }
         if size < LARGE_BYTES:

@@ -9,6 +9,7 @@ from semidual.api.pages import Page
 from semidual.api.service import Service, Serviced
 from semidual.core.choices import EstimatorName
 from semidual.core.errors import Conflict
+from semidual.core.reports import MapInfo
 from semidual.core.spec.experiment import Kind
 from semidual.core.store import experiments, maps, summaries
 from semidual.core.store.models import Status
@@ -63,11 +64,7 @@ def get_rate(
     if estimated and rows[0].map_id:
         with service.database.read() as session:
             info = maps.get(session, rows[0].map_id).info
-        n, m = info["training"]["rows"]
-        # A stored map may be called neural for networks that touch only its narrow columns.
-        narrow_only = info["estimator"] == "neural" and not info["diagnostics"]
-        estimator: EstimatorName = "linear" if narrow_only else info["estimator"]
-        reference = Reference(map_id=rows[0].map_id, estimator=estimator, n=n, m=m)
+        reference = Reference.of(rows[0].map_id, MapInfo.model_validate(info))
     return rate(
         [
             Measured(row.n, row.m, row.map_id, **row.measurements)

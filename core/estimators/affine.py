@@ -79,9 +79,7 @@ def _cross_validated(candidates: list[Affine], x: Measure, y: Measure) -> int:
         p, q = x[~of_x].moments, y[~of_y].moments
         for k, candidate in enumerate(candidates):
             at_x[k, of_x], at_y[k, of_y] = _potentials(candidate, p, q, x[of_x], y[of_y])
-    scores = [
-        SemiDual(*row, x.probabilities, y.probabilities) for row in zip(at_x, at_y, strict=True)
-    ]
+    scores = [SemiDual(a, b, (x, y)) for a, b in zip(at_x, at_y, strict=True)]
     lowest = min(range(len(scores)), key=lambda k: scores[k].value)
     if candidates[0] == MEAN_SHIFT and scores[0].excess_over(scores[lowest]) <= SHIFT_MARGIN:
         return 0

@@ -1,56 +1,84 @@
 """How far a map can be trusted, judged with no ground truth."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
+from semidual.core.choices import Status
+from semidual.core.evaluation.classifier import MOST_ROWS, compare_jointly
+from semidual.core.evaluation.columns import compare_columns
 from semidual.core.maps.transport import Transport
 from semidual.core.measure.distances import mean_squared_error, sliced_w2_squared
+from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Split
-from semidual.core.reports import Quality
+from semidual.core.reports import ColumnQuality, Quality
 
-FEW_ROWS = 30
 NOISE_DRAWS = 5
+MOST_COMPARED_ROWS = 50_000  # Their noise is then a hundredth of the margin.
 
 
 def assess(
-    transport: Transport, baselines: Mapping[str, Transport], source: Split, target: Split
+    transport: Transport,
+    baselines: Mapping[str, Transport],
+    source: Split,
+    target: Split,
+    domains: tuple[Domain, Domain],
+    names: Sequence[str],
 ) -> Quality:
-    x, y, seen = source.test, target.test, target.seen
-    moved = x.pushed(transport)
-    before, after = sliced_w2_squared(x, y), sliced_w2_squared(moved, y)
-    others = {name: sliced_w2_squared(x.pushed(rival), y) for name, rival in baselines.items()}
-    # A perfect map would turn x into another sample of the target, with the same weights.
-    draws = np.random.default_rng(0).choice(len(seen), (NOISE_DRAWS, len(x)), p=seen.probabilities)
-    noise = fmean(sliced_w2_squared(Measure(seen.points[rows], x.weights), y) for rows in draws)
-    round_trip = mean_squared_error(x, transport(moved.points, "inverse"))
-    rows = round(min(x.effective_size, y.effective_size))
+    """The map and the baselines have learned from the seen rows. The verdict is left empty."""
+    x, y, moved = source.test, target.test, source.test.pushed(transport)
+    all_x, all_y = source.whole[:MOST_COMPARED_ROWS], target.whole[:MOST_COMPARED_ROWS]
+    before, after = (compare_columns(rows, all_y, domains[1]) for rows in (all_x, moved))
+    jointly_before = compare_jointly((all_x[::2], all_y[::2]), (all_x[1::2], all_y[1::2]))
+    jointly_after = compare_jointly(
+        (source.seen[:MOST_ROWS].pushed(transport), target.seen), (moved, y)
+    )
     return Quality(
-        verdict=verdict(before, after, min(others.values()), noise, rows),
-        rows=rows,
-        distance_before=before,
-        distance_after=after,
-        baselines=others,
-        noise=noise,
-        round_trip_error=round_trip / (source.seen.variances.sum() or 1),
+        verdict="",
+        status_before=_overall([finding.status for finding in before], jointly_before.status),
+        status_after=_overall([finding.status for finding in after], jointly_after.status),
+        classifier_before=jointly_before.accuracy,
+        classifier_after=jointly_after.accuracy,
+        columns=[
+            ColumnQuality(
+                name=name,
+                status_before=first.status,
+                status_after=second.status,
+                distance_before=first.distance,
+                distance_after=second.distance,
+            )
+            for name, first, second in zip(names, before, after, strict=True)
+        ],
+        rows=round(min(x.effective_size, y.effective_size)),
+        distance_before=sliced_w2_squared(x, y),
+        distance_after=sliced_w2_squared(moved, y),
+        baselines={name: sliced_w2_squared(x.pushed(f), y) for name, f in baselines.items()},
+        noise=_noise(x, y, target.seen),
+        round_trip_error=_round_trip(transport, x, moved, domains) / (all_x.variances.sum() or 1),
     )
 
 
-def verdict(before: float, after: float, simple: float, noise: float, rows: int) -> str:
-    """Two distances count as different once one is about twice the other, noise included."""
-    if rows < FEW_ROWS:
-        return f"Only {rows} rows could be held out, which is too few to judge this map."
-    if after > 2 * min(before, simple) + noise:
-        rival = "doing nothing" if before <= simple else "a simple shift or linear map"
-        return f"Do not rely on this map: on held-out rows it does worse than {rival}."
-    if before <= 2 * noise:
-        return "The two samples already match to within sampling noise, so little needs moving."
-    if after <= 2 * noise:
-        return "Held-out rows land on the target to within sampling noise."
-    closed = max(before - after, 0) / (before - noise)
-    return (
-        f"The map closes {np.floor(100 * closed):.0f}% of the gap to the target on held-out rows, "
-        "and a difference beyond sampling noise remains."
-    )
+def _overall(columns: list[Status], jointly: Status) -> Status:
+    statuses = {*columns, jointly}
+    if "differs" in statuses:
+        return "differs"
+    return "undecided" if "undecided" in statuses else "matches"
+
+
+def _noise(x: Measure, y: Measure, others: Measure) -> float:
+    """A perfect map would turn x into another sample of the target, with the same weights."""
+    shape = NOISE_DRAWS, len(x)
+    draws = np.random.default_rng(0).choice(len(others), shape, p=others.probabilities)
+    return fmean(sliced_w2_squared(Measure(others.points[rows], x.weights), y) for rows in draws)
+
+
+def _round_trip(
+    transport: Transport, x: Measure, moved: Measure, domains: tuple[Domain, Domain]
+) -> float:
+    """Many values go to one atom, and no inverse can tell them apart. Such cells are left out."""
+    back = transport(moved.points, "inverse")
+    for atoms in domains[1].atoms:
+        back = np.where(np.isclose(moved.points, atoms, rtol=1e-9, atol=0), x.points, back)
+    return mean_squared_error(x, back)

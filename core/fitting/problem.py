@@ -1,52 +1,73 @@
 """Two tables, made ready for a fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from semidual.core.arrays import blocks
-from semidual.core.choices import Cost
+from semidual.core.arrays import Array, blocks
+from semidual.core.choices import Cost, Side, Transform
 from semidual.core.fitting.shares import Reweighting
 from semidual.core.maps.stages import Chain
-from semidual.core.maps.transport import Transport, in_units
+from semidual.core.maps.transport import Transport, in_units, transformed
+from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
+from semidual.core.measure.outliers import fences
 from semidual.core.measure.split import Sample, Split
+from semidual.core.reports import Outlier
 from semidual.core.spec.experiment import Spec
+from semidual.core.tables.features import check_transformable, labels
 
 AS_GIVEN = Transport(Chain(), Chain())
+MOST_NAMED_OUTLIERS = 20  # Of each sample.
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Two split samples in the units of the cost. `units` leads there from the user's own."""
+    """Two split samples in the units of the cost. `units` leads there from the user's own, which
+    are those of the `domains`."""
 
     source: Split
     target: Split
+    domains: tuple[Domain, Domain]
     units: Transport = AS_GIVEN
     columns: list[str] | None = None
+    outliers: list[Outlier] = field(default_factory=list)
     cost: Cost = "euclidean"
+    transform: Transform = "none"
     keep_shares: bool = False
 
     @staticmethod
     def of_tables(
         source: Measure, target: Measure, columns: list[str] | None, spec: Spec
     ) -> "Problem":
+        for side, table in [("source", source), ("target", target)]:
+            check_transformable(table.points, spec.transform, columns, f"the {side}")
         rng = np.random.default_rng(spec.seed)
         x, y = Split.of(source, rng), Split.of(target, rng)
-        units = AS_GIVEN
+        domains = Domain.of(x.whole), Domain.of(y.whole)
+
+        units = transformed(spec.transform, spec.cofactor, source.dim)
+        x, y = _converted(x, units), _converted(y, units)
+        outliers = _draw_in(x, source, "source", units, columns)
+        outliers += _draw_in(y, target, "target", units, columns)
         if spec.cost == "standardized":
             pooled = (x.whole.variances + y.whole.variances) / 2
-            units = in_units(np.sqrt(np.where(pooled > 0, pooled, 1)))
-            x, y = _converted(x, units), _converted(y, units)
+            scale = in_units(np.sqrt(np.where(pooled > 0, pooled, 1)))
+            x, y, units = _converted(x, scale), _converted(y, scale), units.then(scale)
         if spec.keep_shares:
             weights = y.whole.weights * Reweighting(x.seen, y.seen).factors(y.whole.points)
             y = Split.of_shuffled(Sample(y.whole.points, weights))
-        return Problem(x, y, units, columns, spec.cost, spec.keep_shares)
+        choices = spec.cost, spec.transform, spec.keep_shares
+        return Problem(x, y, domains, units, columns, outliers, *choices)
+
+    @property
+    def cost_domains(self) -> tuple[Domain, Domain]:
+        of_source, of_target = (domain.converted(self.units) for domain in self.domains)
+        return of_source, of_target
 
     def subsample(self, n: int, m: int, rng: np.random.Generator) -> "Problem":
-        return replace(
-            self, source=self.source.subsample(n, rng), target=self.target.subsample(m, rng)
-        )
+        source, target = self.source.subsample(n, rng), self.target.subsample(m, rng)
+        return replace(self, source=source, target=target)
 
 
 def _converted(split: Split, units: Transport) -> Split:
@@ -54,3 +75,24 @@ def _converted(split: Split, units: Transport) -> Split:
     for block in blocks(split.whole.points):
         block[:] = units(block)
     return Split.of_shuffled(Sample(split.whole.points, split.whole.weights))
+
+
+def _draw_in(
+    split: Split, table: Measure, side: Side, units: Transport, columns: list[str] | None
+) -> list[Outlier]:
+    """Clips the split's outliers in place, and finds them in the user's table."""
+    points, names = split.whole.points, labels(columns, table.dim)
+    low, high = fences(points)
+    if np.all((low == points.min(axis=0)) & (high == points.max(axis=0))):
+        return []
+    points.clip(low, high, out=points)
+
+    def far(block: Array) -> np.ndarray:
+        rounding = 1e-9 * (high - low)
+        return np.asarray((block < low - rounding) | (block > high + rounding))
+
+    cells = np.argwhere(np.vstack([far(units(block)) for block in blocks(table.points)]))
+    return [
+        Outlier(side=side, row=row + 1, column=names[j], value=table.points[row, j])
+        for row, j in cells[:MOST_NAMED_OUTLIERS]
+    ]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from semidual.core.maps.transport import GameMap, Transport, in_units, spliced, through
+from semidual.core.maps.stages import Splice
+from semidual.core.maps.transport import GameMap, Transport, in_units, through
 from semidual.core.measure.coordinates import Chart, Coordinates
 from semidual.core.solver.networks import Players, Weights
 from semidual.core.solver.settings import Architecture
@@ -19,7 +20,11 @@ def read(arrays: dict[str, np.ndarray], values: dict[str, Any]) -> tuple[Transpo
     transport, _ = _part(arrays, values, "")
     if narrow := values.get("narrow"):
         detail, coordinates = _part(arrays, narrow, "narrow.")
-        transport = spliced(transport, detail, coordinates, slice(narrow["wide"], narrow["active"]))
+        axes, p, q = slice(narrow["wide"], narrow["active"]), coordinates.source, coordinates.target
+        transport = Transport(
+            Splice(transport.forward, detail.forward, q.encoder[:, axes], q.decoder[axes]),
+            Splice(transport.inverse, detail.inverse, p.encoder[:, axes], p.decoder[axes]),
+        )
     units = in_units(arrays["units"])
     return transport.within(units), units
 

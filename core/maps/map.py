@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from semidual.core.maps import file
 from semidual.core.maps.transport import Transport
 from semidual.core.reports import MapInfo, Quality
 from semidual.core.tables import frames
-from semidual.core.tables.features import Features, for_map
+from semidual.core.tables.features import Features, check_transformable, for_map, labels
 from semidual.core.tables.table import Options, Table
 
 MOST_THREADS = 8
@@ -47,7 +48,7 @@ class Map:
         """(1 − t)x + tT(x) for an array or a data frame, whose other columns are kept."""
         features = self.select(frames.as_table(points), Options(columns))
         moved = self.move(features.points, direction, t)
-        warn_outside(self.count_outside(features.points, direction))
+        warn_outside(*self.outside(features.points, direction))
         return frames.like(points, features.columns, moved)
 
     __call__ = transport
@@ -69,6 +70,7 @@ class Map:
     def move(self, points: Array, direction: Direction = "forward", t: float = 1.0) -> Array:
         if direction not in ("forward", "inverse") or not 0 <= t <= 1:
             raise InvalidInput("direction must be 'forward' or 'inverse', and t from 0 to 1.")
+        check_transformable(points, self.info.transform, self.info.columns, "the points")
 
         @one_thread
         @np.errstate(all="ignore")
@@ -93,11 +95,15 @@ class Map:
         """The forward map, from and to the units of the cost."""
         return self.units(self.stages(self.units(points, "inverse")))
 
-    def count_outside(self, points: Array, direction: Direction = "forward") -> int:
-        """How many points lie far outside the data that the map was learned from."""
+    def outside(self, points: Array, direction: Direction = "forward") -> tuple[int, list[str]]:
+        """How many points lie far outside the data that the map learned from, and in which columns."""
         low, high = self.ranges[int(direction == "inverse")]
         low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
-        return sum(int(((x < low) | (x > high)).any(axis=1).sum()) for x in blocks(points))
+        count, columns = 0, np.zeros(self.info.dim, bool)
+        for block in blocks(points):
+            if (far := (block < low) | (block > high)).any():
+                count, columns = count + int(far.any(axis=1).sum()), columns | far.any(axis=0)
+        return count, list(compress(labels(self.info.columns, self.info.dim), columns))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_bytes(self.to_bytes())

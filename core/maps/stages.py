@@ -1,16 +1,27 @@
 """The links of a map's chain. Each is a torch module from rows of doubles to rows of doubles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semidual.core.arrays import Array
+from semidual.core.arrays import Array, blocks
 from semidual.core.solver.networks import Weights, networks
 from semidual.core.solver.settings import Architecture
+
+BLOCK_NUMBERS = 2**20  # In a block's widest activation, which bounds the memory that it takes.
+MOST_BLOCK_ROWS, FEWEST_BLOCK_ROWS = 4096, 16
+ROUNDING = 1e-12  # The relative error that a change of units and its undoing can leave.
+FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "log1p": torch.log1p,
+    "expm1": torch.expm1,
+    "asinh": torch.asinh,
+    "sinh": torch.sinh,
+}
 
 
 class Stage(nn.Module):
@@ -33,6 +44,19 @@ class Stage(nn.Module):
     @property
     def arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._names}
+
+    @torch.inference_mode(False)  # ∇φ needs autograd, whatever the caller has switched off.
+    def move(self, points: Array) -> Array:
+        """Apply the stage to an array, a block of rows at a time."""
+        moved, rows = np.empty(points.shape), self._block_rows
+        for block, out in zip(blocks(points, rows), blocks(moved, rows), strict=True):
+            out[:] = self(torch.from_numpy(np.array(block, np.float64, order="C"))).numpy()
+        return moved
+
+    @cached_property
+    def _block_rows(self) -> int:
+        widest = max((size for buffer in self.buffers() for size in buffer.shape), default=1)
+        return min(max(BLOCK_NUMBERS // widest, FEWEST_BLOCK_ROWS), MOST_BLOCK_ROWS)
 
 
 class Chain(Stage):
@@ -94,17 +118,17 @@ class _Network(Stage):
 
     def forward(self, x: Tensor) -> Tensor:
         weights = dict(self.named_buffers())
-        moved = self.move(weights, x[:, : self.active].to(next(self.buffers()).dtype))
+        moved = self.network(weights, x[:, : self.active].to(next(self.buffers()).dtype))
         return torch.cat([moved.to(x.dtype), x[:, self.active :]], dim=1)
 
-    def move(self, weights: Weights, x: Tensor) -> Tensor:
+    def network(self, weights: Weights, x: Tensor) -> Tensor:
         raise NotImplementedError
 
 
 class Gradient(_Network):
     """∇φ, which moves the cloud that carries the potential."""
 
-    def move(self, weights: Weights, x: Tensor) -> Tensor:
+    def network(self, weights: Weights, x: Tensor) -> Tensor:
         differentiable = x.requires_grad
         with torch.enable_grad():
             x = x if differentiable else x.detach().requires_grad_()
@@ -115,12 +139,12 @@ class Gradient(_Network):
 class Amortised(_Network):
     """T, which moves the other cloud."""
 
-    def move(self, weights: Weights, x: Tensor) -> Tensor:
+    def network(self, weights: Weights, x: Tensor) -> Tensor:
         return self.amortised(weights, x)
 
 
 class Splice(Stage):
-    """`base`, except along some axes, where `detail` has the last word."""
+    """`base`, except along some axes, where `detail` has the last word. Format 2 has such maps."""
 
     base: Stage
     detail: Stage
@@ -148,3 +172,95 @@ class Barycentre(Stage):
     def forward(self, x: Tensor) -> Tensor:
         logits = torch.addmm(self.offsets, x.to(self.slopes.dtype), self.slopes)
         return (logits.softmax(dim=1) @ self.points).to(x.dtype)
+
+
+class Blend(Stage):
+    """(1 − share) × `base` + share × `other`. A blend of convex gradients is one too."""
+
+    base: Stage
+    other: Stage
+    share: float
+
+    def __init__(self, base: Stage, other: Stage, share: float) -> None:
+        super().__init__(base=base, other=other, share=share)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.lerp(self.base(x), self.other(x), self.share)
+
+
+class Monotone(Stage):
+    """A piecewise linear function of each column, through the points (`inputs`, `outputs`).
+
+    All three arrays have a row for each column. `tails` has the two slopes beyond the last points.
+    """
+
+    inputs: Tensor
+    outputs: Tensor
+    tails: Tensor
+
+    def __init__(self, inputs: Array, outputs: Array, tails: Array) -> None:
+        super().__init__(inputs=inputs, outputs=outputs, tails=tails)
+
+    def forward(self, x: Tensor) -> Tensor:
+        runs, rises = self.inputs.diff(), self.outputs.diff()
+        slopes = torch.cat(
+            [self.tails[:, :1], rises / runs.where(runs > 0, 1), self.tails[:, 1:]], 1
+        )
+        columns = x.T.contiguous()
+        piece = torch.searchsorted(self.inputs, columns.detach(), right=True)
+        start = (piece - 1).clamp_(min=0)
+        beyond = columns - self.inputs.gather(1, start)
+        return torch.addcmul(self.outputs.gather(1, start), beyond, slopes.gather(1, piece)).T
+
+
+class Snap(Stage):
+    """Clips each column to its bounds, and undoes rounding errors at its `atoms`. NaN is none."""
+
+    low: Tensor
+    high: Tensor
+    atoms: Tensor
+
+    def __init__(self, low: Array, high: Array, atoms: Array) -> None:
+        super().__init__(low=low, high=high, atoms=atoms)
+
+    def forward(self, x: Tensor) -> Tensor:
+        for atom in self.atoms:
+            x = torch.where((x - atom).abs() <= ROUNDING * atom.abs(), atom, x)
+        x = torch.where(x < self.low, self.low, x)
+        return torch.where(x > self.high, self.high, x)
+
+
+class Gather(Stage):
+    """Brings points that lie between some balls into the nearest one. Points beyond all stay.
+
+    A point counts as inside a ball up to its `reach`, and is brought in to its `radius`.
+    """
+
+    centres: Tensor
+    reaches: Tensor
+    radii: Tensor
+
+    def __init__(self, centres: Array, reaches: Array, radii: Array) -> None:
+        super().__init__(centres=centres, reaches=reaches, radii=radii)
+
+    def forward(self, x: Tensor) -> Tensor:
+        origin = self.centres.mean(dim=0)
+        points, centres = x - origin, self.centres - origin
+        shortfall, nearest = (torch.cdist(points, centres) - self.reaches).min(dim=1)
+        outward = points - centres[nearest]
+        between = (outward @ centres.T).amax(dim=1) > (outward * points).sum(dim=1)
+        excess = 1 - self.radii[nearest] / outward.norm(dim=1).clamp(min=1e-300)
+        return x - outward * excess.where(between & (shortfall > 0), 0)[:, None]
+
+
+class Elementwise(Stage):
+    """One of the `FUNCTIONS`, by its name."""
+
+    function: str
+
+    def __init__(self, function: str) -> None:
+        super().__init__(function=function)
+        self.apply_function = FUNCTIONS[function]
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.apply_function(x)

@@ -4,26 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 
-from semidual.core.arrays import Array, blocks
-from semidual.core.choices import Direction, Side
+from semidual.core.arrays import Array
+from semidual.core.choices import Direction, Side, Transform
 from semidual.core.maps.stages import (
     Amortised,
     Chain,
+    Elementwise,
     Gradient,
     Linear,
     Scale,
     Shift,
-    Splice,
+    Snap,
     Stage,
 )
 from semidual.core.measure.coordinates import Chart, Coordinates
+from semidual.core.measure.domain import Domain
 from semidual.core.solver.clouds import oriented
 from semidual.core.solver.networks import Players
-
-BLOCK_NUMBERS = 2**20  # In a block's widest activation, which bounds the memory that it takes.
-MOST_BLOCK_ROWS, FEWEST_BLOCK_ROWS = 4096, 16
 
 
 @dataclass(frozen=True)
@@ -31,19 +29,11 @@ class Transport:
     forward: Stage
     inverse: Stage
 
-    @torch.inference_mode(False)  # ∇φ needs autograd, whatever the caller has switched off.
     def __call__(self, points: Array, direction: Direction = "forward") -> Array:
-        chain, moved = getattr(self, direction), np.empty(points.shape)
-        rows = self.block_rows
-        for block, out in zip(blocks(points, rows), blocks(moved, rows), strict=True):
-            out[:] = chain(torch.from_numpy(np.array(block, np.float64, order="C"))).numpy()
-        return moved
+        return (self.forward if direction == "forward" else self.inverse).move(points)
 
-    @cached_property
-    def block_rows(self) -> int:
-        buffers = (*self.forward.buffers(), *self.inverse.buffers())
-        widest = max((size for buffer in buffers for size in buffer.shape), default=1)
-        return min(max(BLOCK_NUMBERS // widest, FEWEST_BLOCK_ROWS), MOST_BLOCK_ROWS)
+    def then(self, other: "Transport") -> "Transport":
+        return Transport(Chain([self.forward, other.forward]), Chain([other.inverse, self.inverse]))
 
     def within(self, change: "Transport") -> "Transport":
         """This map, between a `change` of units and its undoing."""
@@ -59,6 +49,25 @@ def shift(offset: Array) -> Transport:
 
 def in_units(units: Array) -> Transport:
     return Transport(Scale(1 / units), Scale(units))
+
+
+def transformed(transform: Transform, cofactor: float, dim: int) -> Transport:
+    if transform == "log1p":
+        return Transport(Elementwise("log1p"), Elementwise("expm1"))
+    if transform == "asinh":
+        asinh = Transport(Elementwise("asinh"), Elementwise("sinh"))
+        return in_units(np.full(dim, cofactor, float)).then(asinh)
+    return Transport(Chain(), Chain())
+
+
+def snapping(domain: Domain) -> list[Stage]:
+    """The stage that keeps values inside a domain, if one is needed."""
+    return [Snap(domain.low, domain.high, domain.atoms)] if domain.restricted.any() else []
+
+
+def within_domains(transport: Transport, source: Domain, target: Domain) -> Transport:
+    forward = Chain([transport.forward, *snapping(target)])
+    return Transport(forward, Chain([transport.inverse, *snapping(source)]))
 
 
 def through(
@@ -88,13 +97,3 @@ class GameMap:
         of_x = Amortised.of(players.architecture, active, players.amortised_weights)
         of_y = Gradient.of(players.architecture, active, players.potential_weights)
         return through(self.coordinates, *oriented((of_x, of_y), self.potential_on))
-
-
-def spliced(base: Transport, detail: Transport, coordinates: Coordinates, axes: slice) -> Transport:
-    """`base`, except that `detail` moves these axes."""
-
-    def splice(direction: Direction, end: Chart) -> Splice:
-        stages = getattr(base, direction), getattr(detail, direction)
-        return Splice(*stages, end.encoder[:, axes], end.decoder[axes])
-
-    return Transport(splice("forward", coordinates.target), splice("inverse", coordinates.source))

@@ -70,6 +70,11 @@ class Measure:
         roots = ((x - self.mean) * np.sqrt(p)[:, None] for x, p in self._blocks())
         return Moments(self.mean, np.asarray(sum(root.T @ root for root in roots)))
 
+    def variance_of_mean(self, values: Array) -> float:
+        """The sampling variance of the weighted mean of one value for each row."""
+        deviations = values - self.probabilities @ values
+        return float(np.square(self.probabilities * deviations).sum())
+
     def quantiles(self, levels: Array) -> Array:
         """Each column's quantile function, with one row for each level in [0, 1)."""
         if np.ptp(self.weights) == 0:  # A plain sort is several times faster.

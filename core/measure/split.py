@@ -44,9 +44,6 @@ class Sample(Measure):
         """Of rows that were drawn one by one, and so need no merging or shuffling."""
         return Sample(points, np.ones(len(points)))
 
-    def head(self, rows: int) -> "Sample":
-        return replace(self, points=self.points[:rows], weights=self.weights[:rows])
-
     @property
     def evidence(self) -> float:
         return math.inf if self.sampler else self.effective_size

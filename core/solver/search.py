@@ -6,17 +6,14 @@ from enum import StrEnum
 from typing import Generic, TypeVar
 
 from semidual.core.choices import Side
-from semidual.core.solver.policy import MODEST_GAIN, Policy, Review
+from semidual.core.solver.policy import Policy, forward_value
 from semidual.core.solver.schedule import WARM_UP, Round, Schedule
 from semidual.core.solver.settings import Hyperparameters
 from semidual.core.solver.validation import Score
 
 RETRIES = 2
 SLOWDOWN = 3  # What divides a learning rate when a round is played again, or φ is held back.
-SETTLING_STEPS = 10 * WARM_UP  # A first round shorter than this may well end behind its start.
-# After an early stop, the best round is played again on all rows: about as far as before, in
-# smaller steps that let T catch up.
-REPLAY_SLOWDOWN, REPLAY_LENGTH = 2, 3
+REPLAY_LENGTH = 3  # After an early stop, the best round is played again, this many times as long.
 
 Networks = TypeVar("Networks")
 
@@ -25,7 +22,7 @@ class Ending(StrEnum):
     FINISHED = "Training ran to the end of its budget."
     OVERFITTED = "Training stopped early, since more of it did not help on held-out rows."
     ROLLED_BACK = "A round diverged, so training ended with an earlier one."
-    NO_GAIN = "On held-out rows, the networks did not beat a closed-form map."
+    NO_GAIN = "On held-out rows, the networks added nothing to a closed-form map."
     DIVERGED = "Training diverged."
 
 
@@ -87,33 +84,26 @@ class Search(Generic[Networks]):
     tried: list[Trial[Networks]] = field(default_factory=list)
 
     def run(
-        self, networks: Networks, mismatch: float, optional: bool
-    ) -> tuple[Trial[Networks] | None, Ending]:
-        """The networks to keep, and why. If they are `optional`, they must beat the baseline."""
+        self, networks: Networks, worth: Callable[[Trial[Networks]], float]
+    ) -> tuple[Trial[Networks] | None, float, Ending]:
+        """The networks to keep, their `worth` while validation rows could still tell, and why."""
         sides, baseline = self.schedule.sides, self.policy.baseline
         leader, ending = self._race([Trial(networks, side, self.first, baseline) for side in sides])
         if ending is Ending.DIVERGED:
-            return None, ending
-        best = min(self.tried, key=self._forward_value, default=leader)
-        scores = [trial.score for trial in self.tried]
-        judged = leader if ending is Ending.FINISHED else best
-        if self.selection and not self.policy.beats_baseline(judged.score, scores, mismatch):
-            diverged = ending is Ending.ROLLED_BACK
-            if optional:
-                return None, Ending.DIVERGED if diverged else Ending.NO_GAIN
-            if self.policy.gain(best.score) < -MODEST_GAIN:  # The less training, the less harm.
-                best, ending = self.tried[0], ending if diverged else Ending.OVERFITTED
+            return None, 0, ending
+        best = min(self.tried, key=_forward_value, default=leader)
+        if not (share := worth(leader if ending is Ending.FINISHED else best)):
+            return None, 0, Ending.DIVERGED if ending is Ending.ROLLED_BACK else Ending.NO_GAIN
 
         last = self.schedule.last
         if ending is Ending.FINISHED:
             final = self._advance(leader.scaled(sparsity=last.sparsities[0]), last.steps, last=True)
         else:
             again = replace(best.parent or best, hyperparameters=best.hyperparameters)
-            steps = min(REPLAY_LENGTH * best.steps, last.steps)
-            final = self._advance(again.scaled(potential_lr=1 / REPLAY_SLOWDOWN), steps, last=True)
+            final = self._advance(again, min(REPLAY_LENGTH * best.steps, last.steps), last=True)
         if final:
-            return final, ending
-        return (best, Ending.ROLLED_BACK) if self.tried else (None, Ending.DIVERGED)
+            return final, share, ending
+        return (best, share, Ending.ROLLED_BACK) if self.tried else (None, 0, Ending.DIVERGED)
 
     def _race(self, trials: list[Trial[Networks]]) -> tuple[Trial[Networks], Ending]:
         """Play all rounds but the last. Returns the latest leader, and why the races ended."""
@@ -141,20 +131,17 @@ class Search(Generic[Networks]):
         return [end for end in ends if end.retries == fewest]
 
     def _advance(self, start: Trial[Networks], steps: int, last: bool) -> Trial[Networks] | None:
-        """Play one round, and again at lower rates for as long as the policy asks."""
+        """Play one round, and again at lower rates if it diverges."""
         trial = self._held_back(start) if self.policy.outruns(start.score) else start
-        settled = self.selection and (start.total_steps >= WARM_UP or steps >= SETTLING_STEPS)
+        before = start.score if self.selection and start.total_steps >= WARM_UP else None
         for retries in range(1 + RETRIES if self.selection else 1):
             networks, score = self.play(trial, steps, last)
-            before = start.score if settled else None
-            review = self.policy.review(before, score, last=last, retried=retries > 0)
             side, settings = trial.potential_on, trial.hyperparameters
-            accepted = review is Review.ACCEPT
+            accepted = self.policy.accepts(before, score, last)
             self.log.append(Played(side, settings, steps, last, score, accepted))
             if accepted:
                 return Trial(networks, side, settings, score, start, steps, retries)
-            map_lr = 1 / SLOWDOWN if review is Review.RETRY_SLOWER else 1
-            trial = trial.scaled(potential_lr=1 / SLOWDOWN, map_lr=map_lr)
+            trial = trial.scaled(potential_lr=1 / SLOWDOWN, map_lr=1 / SLOWDOWN)
         return None
 
     def _held_back(self, trial: Trial[Networks]) -> Trial[Networks]:
@@ -162,5 +149,6 @@ class Search(Generic[Networks]):
         slow = self.first.potential_lr / SLOWDOWN
         return trial.scaled(potential_lr=min(slow / trial.hyperparameters.potential_lr, 1))
 
-    def _forward_value(self, trial: Trial[Networks]) -> float:
-        return self.policy.forward_value(trial.score, trial.potential_on).value
+
+def _forward_value(trial: Trial[Networks]) -> float:
+    return forward_value(trial.score, trial.potential_on).value

@@ -1,13 +1,13 @@
 """The solver's door: two clouds go in, and trained networks come out."""
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 from semidual.core.choices import Side
 from semidual.core.devices import one_thread
-from semidual.core.measure.distances import mismatch
 from semidual.core.solver.clouds import Cloud, oriented
 from semidual.core.solver.networks import Players
 from semidual.core.solver.policy import Policy
@@ -15,24 +15,28 @@ from semidual.core.solver.schedule import Schedule
 from semidual.core.solver.search import Ending, Played, Search, Trial
 from semidual.core.solver.settings import Request
 from semidual.core.solver.sizing import Sizing
-from semidual.core.solver.trainer import Trainer
+from semidual.core.solver.trainer import CurvePoint, Job, Trainer
 from semidual.core.solver.validation import Score, round_trip, validate, validate_identity
 
-AMPLE_ROWS = 100  # For each axis.
-AMPLE_STEPS = 100  # In the first round.
+# Steps in the first round. A shorter run, as on a smooth pair of 2,000 rows, loses if φ is slowed.
+LONG_RUN = 100
+# What fine-tuning must divide the round trip's error by. On `mix3to10` a smaller gain misleads.
+FINE_TUNING_GAIN = 1.5
 WIDEST_ON_ONE_THREAD = 256
 
 
 @dataclass(frozen=True)
 class Solution:
-    """`players` is None if they diverged, or did not beat the identity's score, `baseline`."""
+    """`players` is None if they diverged, or earned no `share`. `baseline` scores the identity."""
 
-    players: Players | None
-    potential_on: Side
-    steps: int
     ending: Ending
     log: list[Played]
     baseline: Score
+    curve: list[CurvePoint]
+    players: Players | None = None
+    potential_on: Side = "source"
+    steps: int = 0
+    share: float = 0
 
 
 @dataclass(frozen=True)
@@ -42,58 +46,55 @@ class Solver:
     request: Request
     sizing: Sizing
     seed: int
+    job: Job
 
-    @property
-    def evidence(self) -> float:
-        return min(self.source.evidence, self.target.evidence)
-
-    @property
-    def schedule(self) -> Schedule:
-        sparsity, fresh = self.sizing.hyperparameters.sparsity, math.isinf(self.evidence)
-        return Schedule.of(self.request, self.sizing.steps, sparsity, fresh)
-
-    def solve(self, trainer: Trainer, optional: bool) -> Solution:
-        """If networks are `optional`, they are returned only where they beat the identity."""
+    def solve(self, worth: Callable[[Players, Side], float]) -> Solution:
+        """`worth` gives the share that networks deserve. With none, the last round is skipped."""
         architecture, dim = self.sizing.architecture, self.source.validation.dim
         players = Players.initial(architecture, dim, self.seed).to(self.source.device)
-        policy, play = self._policy(dim), partial(self._play, trainer)
-        search = Search(
-            self.schedule, policy, self.sizing.hyperparameters, play, self.request.selection
-        )
+        policy, first = self._policy(), self.sizing.hyperparameters
+        search = Search(self._schedule, policy, first, self._play, self.request.selection)
         widest = max(dim, *architecture.map_widths, *architecture.potential_widths)
         with one_thread if widest <= WIDEST_ON_ONE_THREAD else nullcontext():
-            unmatched = mismatch(self.source.evaluation, self.target.evaluation)
-            best, ending = search.run(players, unmatched, optional)
+            best, share, ending = search.run(
+                players, lambda trial: worth(trial.networks.to("cpu"), trial.potential_on)
+            )
+            history = ending, search.log, policy.baseline, self._trainer.curve
             if best is None:
-                return Solution(None, "source", 0, ending, search.log, policy.baseline)
-            players = self._fine_tuned(trainer, best).to("cpu")
-        side, steps = best.potential_on, best.total_steps
-        return Solution(players, side, steps, ending, search.log, policy.baseline)
+                return Solution(*history)
+            players = self._fine_tuned(best).to("cpu")
+        return Solution(*history, players, best.potential_on, best.total_steps, share)
 
-    def _policy(self, dim: int) -> Policy:
-        ample = (
-            self.request.selection
-            and self.evidence >= AMPLE_ROWS * dim
-            and self.schedule.races[0].steps >= AMPLE_STEPS
-        )
-        baseline = validate_identity(self.source, self.target)
-        return Policy(baseline, dim, math.isinf(self.evidence), ample)
+    @property
+    def _fresh(self) -> bool:
+        return math.isinf(min(self.source.evidence, self.target.evidence))
 
-    def _play(
-        self, trainer: Trainer, trial: Trial[Players], steps: int, last: bool
-    ) -> tuple[Players, Score]:
-        x, y = oriented((self.source, self.target), trial.potential_on)
-        batches = (x.last, y.last) if last else (x.training, y.training)
+    @cached_property
+    def _schedule(self) -> Schedule:
+        sparsity = self.sizing.hyperparameters.sparsity
+        return Schedule.of(self.request, self.sizing.steps, sparsity, self._fresh)
+
+    @cached_property
+    def _trainer(self) -> Trainer:
+        return Trainer(self.job, f"{self.sizing} in {self._schedule}", self._schedule.steps)
+
+    def _policy(self) -> Policy:
+        long = self.request.selection and self._schedule.races[0].steps >= LONG_RUN
+        return Policy(validate_identity(self.source, self.target), self._fresh, long)
+
+    def _play(self, trial: Trial[Players], steps: int, last: bool) -> tuple[Players, Score]:
         side = trial.potential_on
-        players = trainer.play(trial.networks, trial.hyperparameters, batches, steps, side)
+        x, y = oriented((self.source, self.target), side)
+        batches = (x.last, y.last) if last else (x.training, y.training)
+        players = self._trainer.play(trial.networks, trial.hyperparameters, batches, steps, side)
         return players, validate(players, side, self.source, self.target)
 
-    def _fine_tuned(self, trainer: Trainer, trial: Trial[Players]) -> Players:
+    def _fine_tuned(self, trial: Trial[Players]) -> Players:
         """T can learn its rows by heart, and then fails on new ones. Fine-tuning mends that, but
         blunts a T that did not need it. The reserve, which no round has trained on, tells which."""
-        if not (steps := self.schedule.fine_tuning):
+        if not (steps := self._schedule.fine_tuning):
             return trial.networks
         _, y = oriented((self.source, self.target), trial.potential_on)
-        tuned = trainer.fine_tune(trial.networks, trial.hyperparameters, y.around, steps)
+        tuned = self._trainer.fine_tune(trial.networks, trial.hyperparameters, y.around, steps)
         before, after = (round_trip(players, y, y.reserve) for players in (trial.networks, tuned))
-        return tuned if after < before else trial.networks
+        return tuned if FINE_TUNING_GAIN * after < before else trial.networks

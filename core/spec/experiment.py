@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
-from semidual.core.choices import Cost
+from semidual.core.choices import Cost, Transform
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
 from semidual.core.solver.settings import PRESETS, Request
@@ -20,6 +20,7 @@ Kind = Literal["estimation", "fit", "approximation"]
 
 MIX3TO10_DIMS = (2, 4, 8, 16, 32, 64, 128)
 FEWEST_ROWS = 20
+COFACTOR = 5.0  # As in mass cytometry.
 DEFAULT_SIZES = [100, 300, 1000, 3000]
 
 Size = Annotated[int, Field(strict=True, ge=FEWEST_ROWS, lt=2**31)]
@@ -105,6 +106,10 @@ class Spec(Strict):
     solver: Solver = Field(default_factory=Solver)
     cost: Cost = "euclidean"
     """`standardized` measures distance in each column's pooled standard deviations."""
+    transform: Transform = "none"
+    """The cost is measured after it. The map stores and undoes it."""
+    cofactor: Annotated[float, Field(ge=1e-30, le=1e30)] = COFACTOR
+    """`asinh` is of x / cofactor."""
     keep_shares: bool = False
     """Reweight the target's populations to the source's shares, so no row need change its own."""
     potential_widths: Widths | None = None
@@ -117,16 +122,18 @@ class Spec(Strict):
     """Estimate the Rademacher complexities of Theorem 4.2 at each sample size."""
 
     @classmethod
-    def of_fit(cls, **keywords: Any) -> Self:
-        """From the keywords of `semidual.fit`, where the solver's stand beside the spec's own."""
-        own = {name: keywords.pop(name) for name in ("cost", "keep_shares", "seed")}
+    def of_fit(cls, solver: dict[str, Any], **fields: Any) -> Self:
+        """For `semidual.fit`, whose caller should not get a message about a nested document."""
         try:
-            return cls(problem=Datasets(source="", target=""), solver=Solver(**keywords), **own)
+            return cls(problem=Datasets(source="", target=""), solver=Solver(**solver), **fields)
         except ValidationError as error:
             first = error.errors()[0]
             unknown = first["type"] == "extra_forbidden"
-            fault = "There is no such option" if unknown else first["msg"]
-            raise InvalidInput(f"{'.'.join(map(str, first['loc']))}: {fault}.") from None
+            fault = (
+                "There is no such option" if unknown else first["msg"].removeprefix("Value error, ")
+            )
+            place = ".".join(map(str, first["loc"]))
+            raise InvalidInput(f"{place}: {fault}." if place else f"{fault}.") from None
 
     @model_validator(mode="after")
     def _fill_in_defaults(self) -> Self:
@@ -160,6 +167,10 @@ class Spec(Strict):
                 raise ValueError(f"{name} lists an entry twice; use seeds to repeat it")
         if on_benchmark and self.cost != "euclidean":
             raise ValueError("cost must be 'euclidean' on a benchmark, whose true map assumes it")
+        if on_benchmark and self.transform != "none":
+            raise ValueError("transform applies only to datasets, as it would change the true map")
+        if self.transform != "asinh" and self.cofactor != COFACTOR:
+            raise ValueError("cofactor applies only when transform is 'asinh'")
         if on_benchmark and self.keep_shares:
             raise ValueError("keep_shares applies only to datasets; a benchmark has no use for it")
         if self.kind == "approximation":

@@ -12,7 +12,7 @@ from semidual.core.errors import Conflict
 from semidual.core.measure.measure import Measure
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import Dataset, DatasetBlock, Experiment
-from semidual.core.tables.features import Features, align
+from semidual.core.tables.features import Features, align, check_transformable
 
 BLOCK_BYTES = 2**23
 
@@ -80,6 +80,15 @@ def load_pair(
         _load(database, target, order, sample),
         source.columns or target.columns,
     )
+
+
+def check_log1p(database: Database, id_: str, side: str) -> None:
+    """Refuses a dataset that has a value outside that transform's domain."""
+    with database.read() as session:
+        dataset = session.get(Dataset, id_)
+    if dataset:
+        points = _load(database, dataset, list(range(dataset.dim)), sample=False).points
+        check_transformable(points, "log1p", dataset.columns, f"the {side}")
 
 
 def _load(database: Database, dataset: Dataset, columns: list[int], sample: bool) -> Measure:

@@ -12,6 +12,7 @@ from semidual.core.errors import Conflict, InvalidInput, NotFound, QueueFull
 from semidual.core.limits import Limits
 from semidual.core.solver.sizing import size
 from semidual.core.spec.experiment import Datasets, Spec
+from semidual.core.store import datasets
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import ACTIVE, Checkpoint, Dataset, Experiment, Run
 from semidual.core.tables.features import align
@@ -19,6 +20,9 @@ from semidual.core.tables.features import align
 
 def submit(database: Database, spec: Spec, limits: Limits, key: str | None = None) -> str:
     """Store an experiment and queue its runs. A known `key` gives the first one's id instead."""
+    if spec.transform == "log1p":
+        for side, id_ in spec.problem:
+            datasets.check_log1p(database, id_, side)
     try:
         with database.write() as session:
             return _submit(session, spec, limits, key)

@@ -26,7 +26,7 @@ def add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
         report.samples_needed_ci = (int(10**fewest), most)
 
 
-def summary(report: Rate, blind: bool, asked: bool) -> str:
+def summary(report: Rate, asked: bool) -> str:
     if report.slope is None:
         sentences = ["A slope needs results at two sample sizes."]
     else:
@@ -34,12 +34,12 @@ def summary(report: Rate, blind: bool, asked: bool) -> str:
             "steeper": ", steeper than the theory's −0.5",
             "shallower": ", shallower than the theory's −0.5",
             "indistinguishable": ", indistinguishable from the theory's −0.5",
-            None: "; more seeds would give it an interval",
+            None: ", but there are too few runs to compare it with the theory: add seeds or sizes",
         }[report.versus_theory]
         sentences = [f"The slope against {report.axis.upper()} is {report.slope:.2f}{comparison}."]
     if report.floor:
         sentences.append("The curve has flattened into a floor, so the line is not extrapolated.")
-    if blind:
+    if report.reference and report.reference.blind:
         sentences.append(
             "The reference is a closed-form map, so its bias cannot be seen: the true error may "
             "be much larger, and no number of samples is given."

@@ -20,6 +20,8 @@ from semidual.core.studies.rate_report import (
     Slope,
 )
 
+BASELINE_NAMES = ("constant", "mean_shift", "linear", "quantile")
+WIDEST_INTERVAL = 1  # Of a slope. A wider one has room for a flat line or for twice the theory's.
 SHALLOWEST = -0.3  # The reference's error is not extrapolated along a flatter line than this.
 
 
@@ -66,15 +68,16 @@ def rate(
             name: [
                 _mean(cell, [r.baselines[name] + offset for r in cell]) for cell in cells.values()
             ]
-            for name in (runs[0].baselines if runs else ("constant", "mean_shift", "linear"))
+            for name in (runs[0].baselines if runs else BASELINE_NAMES)
+            if all(name in run.baselines for run in runs)  # An upgrade may have added one.
         },
         rademacher=_complexities(runs),
         reference=reference,
     )
-    blind = reference is not None and reference.estimator != "neural"
+    blind = reference is not None and reference.blind
     if target_error and line and not blind:
         add_samples_needed(report, line, target_error)
-    report.summary = summary(report, blind, asked=target_error is not None)
+    report.summary = summary(report, asked=target_error is not None)
     return report
 
 
@@ -129,9 +132,10 @@ def _slope(line: Line | None) -> Slope:
     )
     if slope.slope_ci:
         low, high = slope.slope_ci
-        slope.versus_theory = (
-            "steeper" if high < THEORY else "shallower" if low > THEORY else "indistinguishable"
-        )
+        if not low <= THEORY <= high:
+            slope.versus_theory = "steeper" if high < THEORY else "shallower"
+        elif high - low <= WIDEST_INTERVAL:
+            slope.versus_theory = "indistinguishable"
         for x in np.linspace(line.x[0], line.x[-1], 12):
             low, high = 10 ** np.clip(line.interval_at(x) or (), -300, 300)
             slope.band.append((10**x, low, high))

@@ -5,10 +5,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from semidual.core.choices import EstimatorName
-from semidual.core.reports import Report
+from semidual.core.reports import MapInfo, Report
 from semidual.core.studies.lines import Interval
 
 THEORY = -0.5
+VISIBLE_BEND = 1e-4  # Of the target's variance. Curves in narrow columns alone stay below it.
 Axis = Literal["n", "m"]
 
 
@@ -19,8 +20,19 @@ class Reference(Report):
     estimator: EstimatorName
     n: int
     m: int
+    blind: bool = False
+    """It is too plain to stand in for the truth: its bias may be most of the error."""
     error: float = 0
     """Its own error, read off the fitted line. Every point includes it."""
+
+    @staticmethod
+    def of(map_id: str, info: MapInfo) -> "Reference":
+        """Networks can bend any way. Curves are believed if the cost sees them, and they fit."""
+        n, m = info.training["rows"] or (0, 0)
+        bent = (info.training.get("bend") or 0) > VISIBLE_BEND
+        fits = info.estimator == "quantile" and bent and info.quality.status_after != "differs"
+        blind = info.diagnostics is None and not fits
+        return Reference(map_id=map_id, estimator=info.estimator, n=n, m=m, blind=blind)
 
 
 class BaselinePoint(Report):
@@ -43,6 +55,7 @@ class Slope(Report):
     slope_ci: Interval | None = None
     r_squared: float | None = None
     versus_theory: Literal["steeper", "indistinguishable", "shallower"] | None = None
+    """Null without an interval, or with one so wide that it would agree with anything."""
     floor: bool = False
     """The curve has flattened, so the line says nothing about larger samples."""
     band: list[tuple[float, float, float]] = Field(default_factory=list)

@@ -10,10 +10,12 @@ from semidual.core.errors import Diverged
 from semidual.core.estimators.baselines import BASELINES
 from semidual.core.estimators.entropic import entropic
 from semidual.core.estimators.neural import Neural
+from semidual.core.fitting.compose import Composite
 from semidual.core.fitting.fit import Fit, fit
 from semidual.core.fitting.problem import Problem
 from semidual.core.maps.map import Map
 from semidual.core.measure.distances import mean_squared_error
+from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Sample, Sampler, Split
 from semidual.core.problems.pairs import Pair
@@ -38,11 +40,12 @@ def run_on_pair(spec: Spec, plan: RunPlan, pair: Pair, job: Job) -> Outcome:
         seen = Sample.independent(sampler(rows, rng)) if rows else Sample.drawn(sampler, rng)
         return Split(seen, Measure.of(sampler(PAIR_TEST_ROWS, rng)), seen)
 
-    problem = Problem(split(pair.source, plan.n), split(pair.target, plan.m))
+    source, target = split(pair.source, plan.n), split(pair.target, plan.m)
+    problem = Problem(source, target, (Domain.of(source.whole), Domain.of(target.whole)))
     points, images = map(Measure.of, pair.test_set())
-    # A study's line never mixes estimators, so it needs networks even where they lose.
-    neural = Neural(spec.request(plan), plan.seed, job, optional=spec.kind == "fit")
-    fitted = fit(problem, neural, (points, images))
+    # A study measures the game alone, as the paper does.
+    estimator = Composite(Neural(spec.request(plan), plan.seed, job), alone=spec.kind != "fit")
+    fitted = fit(problem, estimator, (points, images))
     return Outcome(fitted, _measure(spec, plan, problem, fitted.map, points, images.points))
 
 
@@ -50,11 +53,11 @@ def run_on_tables(
     spec: Spec, plan: RunPlan, problem: Problem, reference: Map | None, job: Job
 ) -> Outcome:
     """With a `reference`, train on a subsample and measure the distance to that map."""
-    neural = Neural(spec.request(plan), plan.seed, job)
+    estimator = Composite(Neural(spec.request(plan), plan.seed, job))
     if not (reference and plan.n and plan.m):
-        return Outcome(fit(problem, neural))
+        return Outcome(fit(problem, estimator))
     problem = problem.subsample(plan.n, plan.m, stream(plan))
-    fitted, points = fit(problem, neural), problem.source.test
+    fitted, points = fit(problem, estimator), problem.source.test
     images = reference.in_cost_units(points.points)
     return Outcome(fitted, _measure(spec, plan, problem, fitted.map, points, images))
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from semidual.core.arrays import Array
+from semidual.core.choices import Transform
 from semidual.core.errors import InvalidInput
 from semidual.core.tables import numbers
 from semidual.core.tables.table import Dialect, Options, Table
@@ -116,6 +117,23 @@ def _in_order_of(names: list[str], chosen: Sequence[str]) -> Sequence[str]:
     """The map's own names line up by name. Other names stand in for them by position."""
     same = sorted(n.strip().casefold() for n in chosen) == sorted(n.casefold() for n in names)
     return names if same else chosen
+
+
+def labels(names: Sequence[str] | None, dim: int) -> list[str]:
+    """How messages refer to features: by name, or else by number from 1."""
+    return list(names or map(str, range(1, dim + 1)))
+
+
+def check_transformable(
+    points: Array, transform: Transform, names: Sequence[str] | None, owner: str
+) -> None:
+    if transform == "log1p" and points.min() <= -1:
+        row, j = divmod(int((points <= -1).argmax()), points.shape[1])
+        raise InvalidInput(
+            f"In {owner}, row {row + 1}, column {labels(names, points.shape[1])[j]!r} holds "
+            f"{points[row, j]:g}, but log1p needs values above −1. Fix it, or fit with the "
+            "transform asinh."
+        )
 
 
 def match(names: Sequence[str], wanted: Sequence[str], owner: str) -> list[int]:

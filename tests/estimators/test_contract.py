@@ -6,18 +6,23 @@ import torch
 
 from semidual.core.estimators.affine import Affine
 from semidual.core.estimators.baselines import BASELINES
+from semidual.core.estimators.closed_form import closed_form
 from semidual.core.estimators.entropic import entropic, entropic_path
 from semidual.core.estimators.neural import Neural
+from semidual.core.fitting.compose import Composite
 from semidual.core.maps import file
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Sample
 from semidual.core.solver.settings import Request
 from tests.fixtures import FIRST_MAP
 
+NEURAL = Neural(Request(steps=100, potential_on="source"))
 ESTIMATORS = BASELINES | {
     "shrunk": Affine(0.3),
     "entropic": entropic,
-    "neural": Neural(Request(steps=100, potential_on="source"), optional=False),
+    "closed form": closed_form,
+    "neural": NEURAL,
+    "composite": Composite(NEURAL),
 }
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(2, 600, 2))
@@ -69,7 +74,7 @@ def test_it_survives_its_file(transport):
 def test_its_chains_are_torch_modules_with_the_right_derivatives(transport):
     for chain, start in [(transport.forward, SOURCE), (transport.inverse, TARGET)]:
         x = torch.tensor(start.points[:3], requires_grad=True)
-        assert torch.autograd.gradcheck(chain, x, eps=1e-2, atol=0.02)
+        assert torch.autograd.gradcheck(chain, x, eps=1e-3, atol=0.02)
 
 
 def test_the_entropic_map_between_gaussians_has_its_closed_form(rng):

@@ -7,7 +7,6 @@ import torch
 
 from benchmarks.families import box
 from semidual.core.errors import Diverged
-from semidual.core.estimators.affine import LINEAR
 from semidual.core.estimators.entropic import entropic_path
 from semidual.core.estimators.neural import Neural
 from semidual.core.measure.measure import Measure
@@ -22,12 +21,12 @@ SHORT = Request(steps=120)
 SMALL_PAPER = replace(PRESETS["paper"], map_widths=(32, 32), steps=20, batch_size=64)
 
 
-def train(x, y, request=PRESETS["default"], seed=0, optional=True, **job):
-    """From arrays or samplers. Returns the map and its training."""
+def train(x, y, request=PRESETS["default"], seed=0, **job):
+    """The game alone, from arrays or samplers. Returns the map and its training."""
     rng = np.random.default_rng(0)
     samples = [Sample.drawn(c, rng) if callable(c) else Sample.independent(c) for c in (x, y)]
-    training = Neural(request, seed, Job(**job), optional).train(*samples)
-    return SimpleNamespace(transport=training.transport(*samples), training=training)
+    training = Neural(request, seed, Job(**job)).train(*samples)
+    return SimpleNamespace(transport=training.game.transport, training=training)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,7 @@ def test_accuracy_on_the_published_pairs(weights, dim, n, most):
     x, y = pair.test_set()
     for seed in range(3 if n < 10_000 else 1):
         samples = pair.sample(n, n, np.random.default_rng(seed))
-        errors.append(uvp(train(*samples, seed=seed, optional=False).transport(x), y))
+        errors.append(uvp(train(*samples, seed=seed).transport(x), y))
     assert np.mean(errors) < most
 
 
@@ -106,24 +105,9 @@ def test_the_potential_does_not_outrun_the_free_network_when_every_axis_saturate
     assert uvp(transport(y, "inverse"), x) < uvp(linear_map(*samples[::-1])(y), x) / 5
 
 
-def test_a_linear_pair_gets_the_linear_map_of_all_its_rows(rng):
-    x, y = gaussian(12).sample(2000, 2000, rng)
-    fit = train(x, y)
-    assert (fit.training.game, fit.training.affine) == (None, LINEAR)
-    np.testing.assert_allclose(fit.transport(x), linear_map(x, y)(x), atol=1e-6)
-
-
-@pytest.mark.parametrize(("n", "dim"), [(2000, 12), (40, 100)])
-def test_a_shift_gets_no_invented_structure(rng, n, dim):
-    x, y = rng.normal(size=(n, dim)), rng.normal(2, size=(n, dim))
-    np.testing.assert_allclose(train(x, y).transport(x), x + y.mean(0) - x.mean(0), atol=1e-9)
-
-
 def test_a_seed_reproduces_a_run(rng):
     x, y = clusters(2).sample(300, 300, rng)
-    first, again, other = (
-        train(x, y, SHORT, seed=s, optional=False).transport(x) for s in (1, 1, 2)
-    )
+    first, again, other = (train(x, y, SHORT, seed=s).transport(x) for s in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
@@ -137,7 +121,7 @@ def test_a_resumed_run_skips_what_was_done_and_ends_the_same(rng, request_, fres
     def keep(progress, checkpoint):
         checkpoints.setdefault(int(progress * 4), (progress, checkpoint()))
 
-    whole = train(*samples, request_, monitor=keep, optional=False)
+    whole = train(*samples, request_, monitor=keep)
     x = pair.source(50, rng)
     for progress, checkpoint in [checkpoints[1], checkpoints[3]]:
         resumed_at.clear()
@@ -146,7 +130,6 @@ def test_a_resumed_run_skips_what_was_done_and_ends_the_same(rng, request_, fres
             request_,
             checkpoint=checkpoint,
             monitor=lambda p, _: resumed_at.append(p),
-            optional=False,
         )
         assert resumed_at[0] == progress
         assert np.array_equal(resumed.transport(x), whole.transport(x))
@@ -159,8 +142,7 @@ def test_a_checkpoint_of_another_plan_is_ignored(rng):
     other = replace(SHORT, steps=40)
     train(*samples, other, monitor=lambda p, save: checkpoints.setdefault(int(2 * p), save()))
     resumed, whole = (
-        train(*samples, SHORT, checkpoint=checkpoint, optional=False)
-        for checkpoint in (checkpoints[1], None)
+        train(*samples, SHORT, checkpoint=checkpoint) for checkpoint in (checkpoints[1], None)
     )
     assert np.array_equal(resumed.transport(samples[0]), whole.transport(samples[0]))
 
@@ -179,7 +161,6 @@ def test_a_run_that_cannot_recover_gives_no_map(rng, request_):
         train(
             *clusters(2).sample(200, 200, rng),
             replace(request_, potential_lr=1e6, map_lr=1e6),
-            optional=False,
         )
 
 
@@ -197,14 +178,3 @@ def test_a_map_trained_on_a_gpu_is_accurate_and_loads_on_a_cpu(rng):
     fit = train(*pair.sample(3000, 3000, rng), device="cuda")
     assert all(buffer.is_cpu for buffer in fit.transport.forward.buffers())
     assert uvp(fit.transport(x), y) < 1.5
-
-
-def test_a_second_game_has_half_the_steps_also_when_they_are_given(rng):
-    x, y = rng.normal(size=(2, 1000, 2))
-    y[:, 1] = np.exp(y[:, 1])
-    one, both = [], []
-    for units, calls in [([1, 1], one), ([1e3, 1], both)]:
-        train(x * units, y * units, Request(steps=200), monitor=lambda p, _, c=calls: c.append(p))
-    assert one[1] / both[1] == pytest.approx(
-        1.5, rel=0.02
-    )  # A step's share of all that are planned.

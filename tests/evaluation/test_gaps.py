@@ -66,7 +66,7 @@ def test_the_bound_holds_for_untrained_and_trained_networks(rng, side, preset, s
         batch_size=64,
     )
     samples = map(Sample.independent, pair.sample(500, 500, rng))
-    game = Neural(request, optional=False).train(*samples).game
+    game = Neural(request).train(*samples).game
     x, y = map(Measure.of, pair.coupled(200, rng))
     found = diagnose(game, x, y, coupled=True)
     assert min(found.inner_gap, found.outer_gap) > 0

@@ -8,8 +8,9 @@ import semidual
 from semidual.core.errors import InvalidInput
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Split
-from semidual.core.problems.pairs import clusters
-from tests.maths import column_uvp, uvp
+from semidual.core.problems.pairs import clusters, gaussian
+from semidual.core.studies.rate_report import Reference
+from tests.maths import column_uvp, linear_map, uvp
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_a_narrow_column_is_bent_too(rng, wide, tmp_path):
     learned = semidual.load(tmp_path / "map")
     assert column_uvp(learned(points), truth) < 4  # A linear map scores 12.
     assert column_uvp(learned.inverse(truth), points) < 4
-    assert (learned.info.estimator == "neural") == (wide is np.sinh)
+    assert Reference.of("id", learned.info).blind == (wide is np.positive)
 
 
 def test_only_the_narrow_column_changes(rng):
@@ -80,6 +81,21 @@ def test_all_rows_equal():
 def test_counts_that_are_mostly_zero(rng):
     x, y, points = rng.poisson(0.3, size=(3, 1500, 6))
     assert uvp(semidual.fit(x, 3 * y)(points), 3.0 * points) < 2
+
+
+def test_a_linear_pair_gets_a_linear_map(rng):
+    (x, y), (points, truth) = gaussian(12).sample(1000, 1000, rng), gaussian(12).coupled(999, rng)
+    learned = semidual.fit(x, y)
+    assert learned.info.estimator == "linear"
+    assert uvp(learned(points), truth) < 1.1 * uvp(linear_map(x, y)(points), truth)
+
+
+@pytest.mark.parametrize(("n", "dim"), [(1000, 12), (40, 100)])
+def test_a_shift_gets_no_invented_structure(rng, n, dim):
+    x, y = rng.normal(size=(n, dim)), rng.normal(2, size=(n, dim))
+    shifts = semidual.fit(x, y)(x) - x
+    assert np.ptp(shifts, axis=0).max() < 1e-9
+    assert np.square(shifts - 2).mean() < 1.2 * np.square(y.mean(0) - x.mean(0) - 2).mean()
 
 
 def test_uint8_pixels_do_not_wrap(rng):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from semidual.core.measure.distances import SemiDual, mismatch, sliced_w2_squared
+from semidual.core.measure.distances import SemiDual, sliced_w2_squared
 from semidual.core.measure.measure import Measure
 
 
@@ -37,14 +37,12 @@ def test_weights_move_a_measure_as_its_density_says(rng):
     x = stats.norm.ppf((np.arange(5000) + 0.5) / 5000)[:, None]
     tilted = Measure.of(x, np.exp(x[:, 0]))
     assert sliced_w2_squared(tilted, Measure.of(x), 1) == pytest.approx(1, rel=0.02)
-    assert mismatch(tilted[::10], Measure.of(x[::10])) > 20
 
 
 def test_a_semi_dual_difference_is_measured_in_its_weighted_standard_errors(rng):
-    weights = rng.lognormal(size=200)
-    p, zero = weights / weights.sum(), np.zeros(200)
+    rows, zero = (Measure.of(np.zeros((200, 1)), rng.lognormal(size=200)),) * 2, np.zeros(200)
     scores = [
-        SemiDual(*rng.normal(size=(2, 200)), p, p).excess_over(SemiDual(zero, zero, p, p))
+        SemiDual(*rng.normal(size=(2, 200)), rows).excess_over(SemiDual(zero, zero, rows))
         for _ in range(1000)
     ]
     assert np.std(scores) == pytest.approx(1, abs=0.1)

@@ -136,7 +136,7 @@ def test_the_api_reference_works_offline(page):
     expect(page.get_by_text("/maps/{id}/transport")).to_be_visible()
 
 
-def test_a_column_can_weigh_the_rows(page, service, tmp_path, rng):
+def test_weights_and_a_transform_can_be_chosen(page, service, tmp_path, rng):
     page.goto("/#/new")
     page.get_by_label("Learn from").select_option("files")
     for side, header in [("Source", "a"), ("Target", "a,count")]:
@@ -144,8 +144,11 @@ def test_a_column_can_weigh_the_rows(page, service, tmp_path, rng):
         np.savetxt(path := tmp_path / f"{side}.csv", rows, "%f", ",", header=header, comments="")
         page.get_by_label(f"{side} table").set_input_files(path)
     page.get_by_label("Row weights").select_option("count")
+    page.get_by_label("Scale").select_option("asinh")
+    page.get_by_label("Cofactor").fill("150")
     page.get_by_role("button", name="Start").click()
     expect(page.get_by_role("link", name="Open the map")).to_be_visible()
+    assert service.get("/experiments").json()["items"][0]["spec"]["cofactor"] == 150
     newest = service.get("/datasets").json()["items"][:2]
     assert [(d["columns"], d["weights"]) for d in newest] == [(["a"], "count"), (["a"], None)]
 

@@ -29,6 +29,7 @@ def test_a_study_reports_the_error_of_its_stored_maps(stack, study):
         max(large["error"], rate["baselines"]["entropic"][1]["error"])
         < rate["baselines"]["linear"][1]["error"]
     )
+    assert large["error"] < rate["baselines"]["quantile"][1]["error"]
     assert rate["rademacher"]["F"]["slope"] == pytest.approx(-0.5, abs=0.2)
     assert study["map_id"] in large["map_ids"]
     assert {(r["estimator"], r["attempts"]) for r in stack.runs(study["id"])} == {("neural", 1)}

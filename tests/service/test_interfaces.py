@@ -81,7 +81,7 @@ def test_the_client_takes_and_returns_frames_and_arrays(stack, rng):
         np.testing.assert_allclose(
             client.transport(id_, np.array([[2, 1]]), "inverse"), [[0, 0]], atol=1e-9
         )
-        with pytest.warns(UserWarning, match="far outside"):
+        with pytest.warns(UserWarning, match="far outside the training data, in column 'a'"):
             client.transport(id_, [[100, 0]])
         with pytest.raises(ServiceError, match="no map"):
             client.map("nothing")
@@ -121,6 +121,17 @@ def test_weights_reach_the_worker_from_a_file_and_from_an_array(stack, rng):
             )
         with pytest.raises(ServiceError, match=r"row 3, .* is negative"):
             client.upload(np.ones(3), weights=[1, 1, -1])
+
+
+def test_a_transform_reaches_the_worker_and_its_domain_is_checked_at_once(stack, rng):
+    x = rng.normal(6, 1, (40, 2))
+    for name, points in [("a.csv", 2 * np.sinh(x)), ("b.csv", 2 * np.sinh(x - 9))]:
+        np.savetxt(stack.folder / name, points)
+    stack.cli("fit", "a.csv", "b.csv", "--transform", "asinh", "--cofactor", 2, check=True)
+    stack.cli("transport", "latest", "a.csv", check=True)
+    np.testing.assert_allclose(np.loadtxt(stack.folder / "a.moved.csv"), 2 * np.sinh(x - 9))
+    refused = stack.cli("fit", "a.csv", "b.csv", "--transform", "log1p", "--no-wait")
+    assert "In the target, row 1, column '1'" in refused.stderr
 
 
 def test_a_study_counts_rows_without_their_copies(stack, rng):

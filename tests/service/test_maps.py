@@ -70,6 +70,8 @@ def test_accept_changes_the_format_and_a_large_answer_is_whole(stack, route, exp
 def test_far_points_are_counted_and_impossible_ones_refused(stack, route):
     response = stack.post(f"{route}/transport", json={"points": [[0, 0], [0, 50], [-50, 0]]})
     assert response.headers["X-Points-Outside"] == "2"
+    assert response.headers["X-Columns-Outside"] == "a,b"
+    assert response.json()["outside_columns"] == ["a", "b"]
     for points, words in [([[0, 0], [1e90, 0]], "row 2"), ([[1, 2, 3]], "dimension 2")]:
         response = stack.post(f"{route}/transport", json={"points": points})
         assert response.status_code == 422

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from semidual.core.measure.distances import SemiDual
-from semidual.core.solver.policy import Policy, Review
+from semidual.core.measure.measure import Measure
+from semidual.core.solver.policy import Policy
 from semidual.core.solver.schedule import Round, Schedule, annealing
 from semidual.core.solver.search import Ending, Search
 from semidual.core.solver.settings import PRESETS, Request
@@ -21,14 +22,17 @@ FIRST = size(Request(), 4, 5000, 5000).hyperparameters
 SCHEDULE = Schedule.of(Request(), 1000, FIRST.sparsity, fresh=False)
 
 
-def score(gain, distance=0.5, inner_gap=0.0, round_trip=0.0):
+def score(gain, inner_gap=0.0, round_trip=0.0):
     """One that is `gain` standard errors ahead of the baseline. The noises are orthonormal."""
-    values, even = next(NOISE) * ROWS * SE / math.sqrt(2) - gain * SE, np.full(ROWS, 1 / ROWS)
-    return Score(SemiDual(values, np.zeros(ROWS), even, even), distance, inner_gap, round_trip)
+    values, rows = (
+        next(NOISE) * ROWS * SE / math.sqrt(2) - gain * SE,
+        Measure.of(np.zeros((ROWS, 1))),
+    )
+    return Score(SemiDual(values, np.zeros(ROWS), (rows, rows)), 4, inner_gap, round_trip)
 
 
-POLICY = Policy(score(0, distance=1), dim=4)
-AMPLE = replace(POLICY, ample=True)
+POLICY = Policy(score(0))
+LONG = replace(POLICY, long=True)
 EXPLODED = score(math.nan)
 
 
@@ -52,34 +56,20 @@ def test_the_rate_warms_up_and_ends_at_zero():
 
 
 @pytest.mark.parametrize(
-    ("policy", "after", "last", "review"),
+    ("before", "after", "last", "accepted"),
     [
-        (POLICY, score(12), False, Review.ACCEPT),
-        (POLICY, EXPLODED, False, Review.RETRY_SLOWER),
-        (AMPLE, score(12, distance=500), False, Review.RETRY_SLOWER),
-        (POLICY, score(12, inner_gap=0.2), False, Review.RETRY_SLOWER),
-        (POLICY, score(5), False, Review.ACCEPT),
-        (POLICY, score(5, distance=2), False, Review.RETRY_SLOWER),
-        (POLICY, score(5), True, Review.RETRY_SLOWER),
-        (AMPLE, score(12, inner_gap=0.03), False, Review.RETRY_SLOWER_POTENTIAL),
-        (AMPLE, score(40, inner_gap=0.03), False, Review.ACCEPT),
-        (POLICY, score(12, inner_gap=0.03), False, Review.ACCEPT),
-    ],
-    ids=[
-        "better",
-        "not finite",
-        "far away",
-        "lost the potential",
-        "merely overfitted",
-        "worse and scattered",
-        "worse on rows that it trained on",
-        "outrun",
-        "a gap that the gain dwarfs",
-        "outrun, with too few rows to tell",
+        pytest.param(score(10), score(12), False, True, id="better"),
+        pytest.param(None, EXPLODED, False, False, id="not finite"),
+        pytest.param(None, score(-1e6), False, False, id="far off"),
+        pytest.param(score(10), score(12, inner_gap=0.8), False, False, id="lost the potential"),
+        pytest.param(None, score(12, inner_gap=0.8), False, True, id="still warming up"),
+        pytest.param(score(10), score(5), False, True, id="merely overfitted"),
+        pytest.param(score(10), score(5), True, False, id="worse on rows that it trained on"),
+        pytest.param(score(10), score(9), True, True, id="doubtfully worse"),
     ],
 )
-def test_review(policy, after, last, review):
-    assert policy.review(score(10), after, last=last, retried=False) is review
+def test_which_rounds_stand(before, after, last, accepted):
+    assert POLICY.accepts(before, after, last) is accepted
 
 
 @pytest.mark.parametrize(
@@ -89,7 +79,6 @@ def test_review(policy, after, last, review):
         (POLICY, 2, 0, True),
         (POLICY, 2, 4 * SE, False),
         (POLICY, 2, 2 * SE, True),
-        (replace(POLICY, dim=64), 2, 2 * SE, False),
         (replace(POLICY, fresh=True), 2, 0, False),
     ],
 )
@@ -98,11 +87,12 @@ def test_the_targets_side_must_make_up_for_its_amortised_map(policy, lead, round
     assert policy.overtakes((target, "target"), (source, "source")) is overtakes
 
 
-def search(scores, policy=POLICY, optional=True, mismatch=0.5):
+def search(scores, policy=POLICY, worth=1):
     """Each round gives the next of `scores`, and its number for networks."""
     script = enumerate(scores, start=1)
     found = Search(SCHEDULE, policy, FIRST, lambda trial, steps, last: next(script))
-    best, ending = found.run(0, mismatch, optional)
+    best, share, ending = found.run(0, lambda trial: worth)
+    assert share == (worth if best else 0)
     assert len(found.log) == len(scores)
     return best, ending, found.log
 
@@ -135,7 +125,10 @@ def test_a_divergence_is_not_reported_as_overfitting(rounds):
 
 
 def test_a_divergence_is_not_reported_as_no_gain():
-    assert search([score(0, 1), score(0, 1), *[EXPLODED] * 6])[:2] == (None, Ending.DIVERGED)
+    assert search([score(0), score(0), *[EXPLODED] * 6], worth=0)[:2] == (
+        None,
+        Ending.DIVERGED,
+    )
 
 
 def test_a_last_round_that_keeps_diverging_is_dropped():
@@ -146,13 +139,13 @@ def test_a_last_round_that_keeps_diverging_is_dropped():
 
 
 def test_nothing_is_kept_if_every_round_explodes():
-    assert search([EXPLODED] * 6, optional=False)[:2] == (None, Ending.DIVERGED)
+    assert search([EXPLODED] * 6)[:2] == (None, Ending.DIVERGED)
 
 
-def test_networks_without_gain_skip_the_last_round_unless_they_are_required():
-    flat = [score(0, distance=1.1) for _ in range(6)]
-    assert search(flat)[:2] == (None, Ending.NO_GAIN)
-    assert search([*flat, score(0)], optional=False)[0].networks == 7
+def test_networks_skip_the_last_round_only_if_they_are_worth_nothing():
+    flat = [score(0) for _ in range(6)]
+    assert search(flat, worth=0)[:2] == (None, Ending.NO_GAIN)
+    assert search([*flat, score(0)], worth=0.3)[0].networks == 7
 
 
 def test_a_side_that_needed_a_retry_loses_to_one_that_did_not():
@@ -161,7 +154,7 @@ def test_a_side_that_needed_a_retry_loses_to_one_that_did_not():
 
 
 def test_a_potential_that_outruns_its_conjugate_is_slowed_once_and_the_conjugate_never():
-    _, _, log = search([score(10 + k, inner_gap=0.022) for k in range(7)], AMPLE)
+    _, _, log = search([score(10 + k, inner_gap=0.09) for k in range(7)], LONG)
     rates = [played.hyperparameters.potential_lr / FIRST.potential_lr for played in log]
     assert rates == pytest.approx([1, 1] + [1 / 3] * 5)
     assert {played.hyperparameters.map_lr for played in log} == {FIRST.map_lr}

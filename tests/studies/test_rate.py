@@ -40,6 +40,13 @@ def test_the_slope_is_compared_with_the_theory(slope, word):
     assert (found.versus_theory, found.floor) == (word, False)
 
 
+def test_an_interval_that_fits_anything_is_not_called_agreement():
+    found = report(lambda n, _: n**-0.5, [100, 200], noise=0.5)
+    assert found.slope_ci[0] < -0.5 < found.slope_ci[1]
+    assert found.versus_theory is None
+    assert "too few runs" in found.summary
+
+
 def test_one_size_has_no_slope():
     assert report(lambda n, _: 1 / n, [100]).slope is None
 
@@ -73,7 +80,7 @@ def test_the_line_at_the_references_size_is_added_to_every_distance():
 
 
 def test_a_closed_form_reference_gives_a_warning_and_no_number():
-    reference = Reference(map_id="r", estimator="linear", n=40_000, m=40_000)
+    reference = Reference(map_id="r", estimator="linear", n=40_000, m=40_000, blind=True)
     found = report(lambda n, _: 1 / n, reference=reference, target_error=1e-5)
     assert found.samples_needed is None
     assert "bias cannot be seen" in found.summary

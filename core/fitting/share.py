@@ -1,0 +1,53 @@
+"""What share the game's map G deserves, in a blend with the closed form C.
+
+Let ψ be the potential of G − C, on the side where G is an exact gradient. If a map were true, ψ
+would have the same mean on that side's rows as on the other side's rows, moved back by the map. The
+difference of the two means is the slope of the semi-dual value along the blend. It is measured at C
+and at G, on rows that neither has seen, and the best share is where the line between them is zero.
+"""
+
+import numpy as np
+
+from semidual.core.arrays import Array
+from semidual.core.choices import Direction
+from semidual.core.maps.transport import GameMap, Transport
+from semidual.core.measure.measure import Measure
+from semidual.core.solver.clouds import oriented
+
+NODES = 4  # Of the line integral that gives ψ.
+# The prior. A game that adds only noise is the rule on real tables, and on smooth pairs it is all.
+NONE_ODDS, ALL_ODDS = 0.7, 0.1
+CAUTION = 1.3  # Widens the standard error, since the same rows have already picked the best trial.
+SHARES = np.linspace(0, 1, 21)
+
+
+@np.errstate(all="ignore")
+def game_share(game: GameMap, closed: Transport, source: Measure, target: Measure) -> float:
+    x, y = oriented((source, target), game.potential_on)
+    directions: tuple[Direction, Direction] = "forward", "inverse"
+    of_x, of_y = oriented(directions, game.potential_on)
+    nodes, weights = np.polynomial.legendre.leggauss(NODES)
+
+    def psi(points: Array) -> Array:
+        rays = points - y.mean
+        along = (y.mean + (1 + node) / 2 * rays for node in nodes)
+        slopes = [np.vecdot(game.transport(p, of_y) - closed(p, of_y), rays) for p in along]
+        return np.asarray(weights / 2 @ slopes)
+
+    at_y, by_closed, by_game = map(
+        psi, (y.points, closed(x.points, of_x), game.transport(x.points, of_x))
+    )
+    curvature = x.probabilities @ (by_game - by_closed)
+    estimate = (y.probabilities @ at_y - x.probabilities @ by_closed) / curvature
+    blended = by_closed + np.clip(estimate, 0, 1) * (by_game - by_closed)
+    error = np.sqrt(y.variance_of_mean(at_y) + x.variance_of_mean(blended)) / abs(curvature)
+    return posterior_share(float(estimate), error) if np.isfinite(estimate / error) else 0
+
+
+def posterior_share(estimate: float, error: float) -> float:
+    """The posterior median, which is exactly none or all unless the evidence says otherwise."""
+    odds = np.full(len(SHARES), (1 - NONE_ODDS - ALL_ODDS) / len(SHARES))
+    odds[[0, -1]] += NONE_ODDS, ALL_ODDS
+    misfits = np.square((SHARES - estimate) / (CAUTION * error)) / 2
+    totals = np.cumsum(odds * np.exp(misfits.min() - misfits))
+    return float(SHARES[np.searchsorted(totals, totals[-1] / 2)])
