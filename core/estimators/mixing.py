@@ -13,10 +13,11 @@ import numpy as np
 from semidual.core.arrays import Array
 from semidual.core.measure.measure import Measure
 
-SQUASH = 2  # Rows are drawn in beyond this × the median squared length, so that no few decide.
+SQUASH = 4  # Rows are drawn in beyond this × the median squared length, so that no few decide.
 PRIOR_VARIANCES = np.geomspace(1e-5, 1, 11)
-EVIDENCE = 3  # Nats by which some prior variance must beat none.
-MOST_STEPS = 8
+# Nats by which some prior variance must beat none: in all, and more for each column.
+EVIDENCE, COLUMN_EVIDENCE = 2, 0.15
+STEPS = 6
 RIDGE = 1e-6  # Of the mean eigenvalue, for repeated columns and tables with few rows.
 
 
@@ -33,22 +34,33 @@ def mixing(source: Measure, target: Measure) -> Array | None:
     def squashed(points: Array) -> Array:
         return np.asarray(points / np.sqrt(1 + np.vecdot(points, points) / reach)[:, None])
 
-    total, y = None, y.pushed(squashed)
-    for _ in range(MOST_STEPS):  # B is only the first order, so a large change takes several.
-        if (step := _step(x.pushed(squashed), y)) is None:
-            break
-        x, total = Measure(x.points @ step, x.weights), step if total is None else total @ step
-    return None if total is None else total / units[:, None] * units
+    y = y.pushed(squashed)
+    b, noise, axes, sums = _linearised(x.pushed(squashed), y)
+    if (kept := _shrinkage(b, noise, sums)) is None:
+        return None
+    identity = np.eye(len(b))
+    matrix, so_far = identity, 0 * b
+    for _ in range(STEPS):  # B is only the first order, so a large change takes several steps.
+        step = kept * (so_far + b) - so_far
+        so_far += step
+        matrix = matrix @ axes @ (identity + step + step @ step / 2) @ axes.T  # Always invertible.
+        rest, _, own_axes, _ = _linearised(Measure(squashed(x.points @ matrix), x.weights), y)
+        b = axes.T @ own_axes @ rest @ own_axes.T @ axes
+    return np.asarray(matrix / units[:, None] * units)
 
 
-def _step(x: Measure, y: Measure) -> Array | None:
+def _linearised(x: Measure, y: Measure) -> tuple[Array, Array, Array, Array]:
+    """B, the sampling variance of its entries, the eigenvectors, and wᵢ + wⱼ."""
     eigenvalues, axes = np.linalg.eigh((x.moments.covariance + y.moments.covariance) / 2)
-    eigenvalues = eigenvalues.clip(0) / eigenvalues.mean() + RIDGE
-    scale = np.sqrt((x.variances + y.variances).mean() / 2)
+    scale = np.sqrt(eigenvalues.mean())
+    eigenvalues = eigenvalues.clip(0) / scale**2 + RIDGE
     (of_x, noise_x), (of_y, noise_y) = (_covariance(m, axes / scale) for m in (x, y))
     sums = eigenvalues[:, None] + eigenvalues
-    b, noise = (of_y - of_x) / sums, (noise_x + noise_y) / sums**2 + RIDGE**2
+    return (of_y - of_x) / sums, (noise_x + noise_y) / sums**2 + RIDGE**2, axes, sums
 
+
+def _shrinkage(b: Array, noise: Array, sums: Array) -> Array | None:
+    """The share of each entry that is kept, or None if B is all noise."""
     # Priors in which narrow axes turn as much as wide ones, or more, or less.
     doubled = 1 + np.eye(len(b))  # The diagonal has twice the variance, and stands only once.
     shapes = [doubled * shape / shape.mean() for shape in (sums**0, sums, 1 / (sums + 0.1))]
@@ -58,12 +70,11 @@ def _step(x: Measure, y: Measure) -> Array | None:
         return float(-np.sum(doubled * (b**2 / (prior + noise) + np.log(prior + noise))) / 4)
 
     scores = np.array([evidence(variance * shape) for variance, shape in priors])
-    if scores.max() < evidence(0) + EVIDENCE:
+    if scores.max() < evidence(0) + EVIDENCE + COLUMN_EVIDENCE * len(b):
         return None
     odds = np.exp(scores - scores.max())
-    b *= sum(p / (1 + noise / (t * shape)) for p, (t, shape) in zip(odds, priors, strict=True))
-    b /= odds.sum()
-    return np.asarray(axes @ (np.eye(len(b)) + b + b @ b / 2) @ axes.T)  # Always invertible.
+    kept = sum(p / (1 + noise / (t * shape)) for p, (t, shape) in zip(odds, priors, strict=True))
+    return np.asarray(kept / odds.sum())
 
 
 def _covariance(measure: Measure, axes: Array) -> tuple[Array, Array]:

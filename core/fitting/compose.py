@@ -11,8 +11,8 @@ from semidual.core.choices import Direction, EstimatorName
 from semidual.core.devices import one_thread
 from semidual.core.estimators.affine import LINEAR
 from semidual.core.estimators.closed_form import ClosedForm, capped, closed_form
-from semidual.core.estimators.curves import Shape
 from semidual.core.estimators.neural import Neural, Training
+from semidual.core.estimators.priors import Shape
 from semidual.core.fitting.margins import Margins, margins
 from semidual.core.fitting.modes import gathering
 from semidual.core.fitting.share import game_share

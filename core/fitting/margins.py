@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from semidual.core.arrays import Array
-from semidual.core.estimators.curves import Curves, Shape, fit_curves
+from semidual.core.estimators.curves import Curves, fit_curves
+from semidual.core.estimators.priors import Shape
 from semidual.core.maps.stages import Chain, Linear, Monotone, Shift, Stage
 from semidual.core.maps.transport import snapping
 from semidual.core.measure.domain import Domain

@@ -4,13 +4,14 @@ SE stands for standard errors of the paired difference between two semi-dual val
 names a case that is worse without it.
 """
 
+import math
 from dataclasses import dataclass
 
 from semidual.core.choices import Side
 from semidual.core.measure.distances import SemiDual
 from semidual.core.solver.validation import Score
 
-EXPLODED = 100  # Variances, in the value or the gap. For learning rates of 10⁶.
+EXPLODED = 100  # Variances that moved points reach. For learning rates of 10⁶.
 LOST_GAP = 0.1  # Variances by which T falls short. For `clusters` at learning rates of 0.1.
 WORSE = 2.5  # SE. A doubtful loss is no reason to stop. For `clusters` with `map_lr` 0.25.
 OUTRUN_SHARE = 0.5  # Of φ's gain, by which T falls short. For tanh along all of 16 axes.
@@ -32,8 +33,8 @@ class Policy:
 
         The `last` round trains on the validation rows, so overfitting cannot make it worse there.
         """
-        excess = (after.semi_dual.value - self.baseline.semi_dual.value) / after.variance
-        if not (excess < EXPLODED and after.inner_gap < EXPLODED * after.variance):  # Or NaN.
+        finite = math.isfinite(after.semi_dual.value + after.inner_gap)
+        if not (finite and after.reach < EXPLODED * after.variance):
             return False
         if before is None:
             return True

@@ -22,12 +22,13 @@ CONJUGATE_ITERATIONS, CONJUGATE_TOLERANCE = 15, 0.02
 class Score:
     """The semi-dual value ranks potentials. The inner gap is how far T falls short of the true
     maximiser, and the round trip, |T(∇φ(y)) − y|², is the error that it adds to the potential's.
-    `variance` is the clouds' total, which gives the three their scale."""
+    `reach` is the mean square of the moved points, and `variance` that of the clouds."""
 
     semi_dual: SemiDual
     variance: float
     inner_gap: float = 0
     round_trip: float = 0
+    reach: float = 0
 
 
 def validate_identity(source: Cloud, target: Cloud) -> Score:
@@ -50,6 +51,7 @@ def validate(players: Players, potential_on: Side, source: Cloud, target: Cloud)
         variance=_variance(source, target),
         inner_gap=float(of_x.evaluation.probabilities @ shortfall),
         round_trip=round_trip(players, of_y, of_y.validation),
+        reach=max(vecdot(moved, moved).mean().item() for moved in (guess, players.gradient(y))),
     )
 
 

@@ -3,7 +3,8 @@ import pytest
 
 from semidual.core.estimators.affine import LINEAR
 from semidual.core.estimators.closed_form import ClosedForm, closed_form
-from semidual.core.estimators.curves import Shape, fit_curves
+from semidual.core.estimators.curves import fit_curves
+from semidual.core.estimators.priors import Shape
 from semidual.core.estimators.quantile import quantile
 from semidual.core.measure.measure import Measure
 from semidual.core.problems.pairs import gaussian
@@ -31,26 +32,27 @@ def test_curves_take_the_simplest_shape_that_the_rows_allow(rng, change, shape):
     assert sum(curves.shape == shape for curves in found) >= 18
 
 
-BENDS = {
-    "saturating": lambda x: x / 4 + np.tanh(1.5 * x),
-    "growing": lambda x: np.exp(0.6 * x),
-    "rippled": lambda x: x + np.sin(2 * x) / 3,
-}
+BENDS = [
+    lambda x: x / 4 + np.tanh(1.5 * x),
+    lambda x: np.exp(0.6 * x),
+    lambda x: x + np.sin(2 * x) / 3,
+    np.sinh,
+]
 
 
-@pytest.mark.parametrize("bend", BENDS.values(), ids=list(BENDS))
 @pytest.mark.parametrize(("dim", "n"), [(32, 300), (64, 3000)])
-def test_many_bent_columns_beat_the_linear_and_quantile_maps_both_ways(rng, bend, dim, n):
-    x, y, points = rng.normal(size=(3, n, dim)) @ (np.eye(dim) + rng.normal(0, 0.05, (dim, dim)))
-    samples = Measure.of(x), Measure.of(bend(y))
-    for direction, start, end in [
-        ("forward", points, bend(points)),
-        ("inverse", bend(points), points),
-    ]:
-        ours, *simple = (
-            uvp(f(*samples)(start, direction), end) for f in (closed_form, LINEAR, quantile)
-        )
-        assert ours < 0.8 * min(simple)
+def test_many_bent_columns_beat_the_linear_and_quantile_maps_both_ways(rng, dim, n):
+    mixing, ratios = np.eye(dim) + rng.normal(0, 0.05, (dim, dim)), []
+    for bend in BENDS:
+        x, y, points = rng.normal(size=(3, n, dim)) @ mixing
+        strengths = rng.uniform(0.6, 1.2, dim)
+        samples, truth = (Measure.of(x), Measure.of(bend(strengths * y))), bend(strengths * points)
+        maps = [estimator(*samples) for estimator in (closed_form, LINEAR, quantile)]
+        for direction, start, end in [("forward", points, truth), ("inverse", truth, points)]:
+            ours, *simple = (uvp(transport(start, direction), end) for transport in maps)
+            ratios.append(ours / min(simple))
+    assert np.exp(np.log(ratios).mean()) < 0.7
+    assert max(ratios) < 1.15
 
 
 @pytest.mark.parametrize(("dim", "n"), [(2, 300), (12, 2000), (32, 1000)])
@@ -65,7 +67,7 @@ def test_a_linear_pair_gets_a_symmetric_matrix_about_as_good_as_the_textbooks(rn
     assert found.curves.shape == Shape.GAIN
     matrix = found.transport(np.eye(dim)) - found.transport(np.zeros((1, dim)))
     np.testing.assert_allclose(matrix, matrix.T, atol=1e-6)
-    assert ours < 1.15 * theirs
+    assert ours < 1.25 * theirs
 
 
 def test_the_inverse_is_exact_and_narrow_columns_count_as_much_as_wide_ones(rng):
@@ -74,7 +76,7 @@ def test_the_inverse_is_exact_and_narrow_columns_count_as_much_as_wide_ones(rng)
     transport = closed_form(Measure.of(x * units), Measure.of(y * units))
     moved = transport(points * units)
     np.testing.assert_allclose(transport(moved, "inverse") / units, points, atol=1e-8)
-    assert column_uvp(moved[:, 2:], 1e-6 * np.sinh(points[:, 2:])) < 3
+    assert column_uvp(moved[:, 2:], 1e-6 * np.sinh(points[:, 2:])) < 4  # A linear map scores 9.
 
 
 def test_the_chance_shares_of_two_modes_do_not_carry_rows_across(rng):

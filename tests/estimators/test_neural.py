@@ -63,6 +63,7 @@ def test_accuracy_on_the_published_pairs(weights, dim, n, most):
     assert np.mean(errors) < most
 
 
+@pytest.mark.slow
 def test_a_smooth_pair_is_not_overfitted(rng):
     """Half of the directions z are bent by a sine: the gradient of |x|² / 2 − Σ cos(2z) / 4.5."""
     axes = np.linalg.qr(rng.normal(size=(16, 8)))[0]

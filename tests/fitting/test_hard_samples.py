@@ -10,7 +10,7 @@ from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Split
 from semidual.core.problems.pairs import clusters, gaussian
 from semidual.core.studies.rate_report import Reference
-from tests.maths import column_uvp, linear_map, uvp
+from tests.maths import column_uvp, uvp
 
 
 @pytest.fixture
@@ -19,7 +19,9 @@ def bent(rng):
     return (*clusters(2).sample(600, 600, rng), *clusters(2).coupled(2000, rng))
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e6, 0), (1e-6, 0), (1, 1e8)])
+@pytest.mark.parametrize(
+    ("scale", "offset"), [pytest.param(1e6, 0, marks=pytest.mark.slow), (1e-6, 0), (1, 1e8)]
+)
 def test_extreme_values(bent, scale, offset):
     x, y, points, truth = (cloud * scale + offset for cloud in bent)
     assert uvp(semidual.fit(x, y)(points), truth) < 4
@@ -78,24 +80,26 @@ def test_all_rows_equal():
     np.testing.assert_allclose(learned([[1, 1]]), [[4, 4]])
 
 
+@pytest.mark.slow
 def test_counts_that_are_mostly_zero(rng):
     x, y, points = rng.poisson(0.3, size=(3, 1500, 6))
     assert uvp(semidual.fit(x, 3 * y)(points), 3.0 * points) < 2
 
 
 def test_a_linear_pair_gets_a_linear_map(rng):
+    """The error of the means and covariances is about 100 × (2 + 12 / 2) / 1000."""
     (x, y), (points, truth) = gaussian(12).sample(1000, 1000, rng), gaussian(12).coupled(999, rng)
     learned = semidual.fit(x, y)
     assert learned.info.estimator == "linear"
-    assert uvp(learned(points), truth) < 1.1 * uvp(linear_map(x, y)(points), truth)
+    assert uvp(learned(points), truth) < 1.2
 
 
 @pytest.mark.parametrize(("n", "dim"), [(1000, 12), (40, 100)])
 def test_a_shift_gets_no_invented_structure(rng, n, dim):
-    x, y = rng.normal(size=(n, dim)), rng.normal(2, size=(n, dim))
+    x, y = rng.normal(size=(n, dim)), rng.normal(-2, size=(n, dim))
     shifts = semidual.fit(x, y)(x) - x
     assert np.ptp(shifts, axis=0).max() < 1e-9
-    assert np.square(shifts - 2).mean() < 1.2 * np.square(y.mean(0) - x.mean(0) - 2).mean()
+    assert np.square(shifts + 2).mean() < 1.05 * np.square(y.mean(0) - x.mean(0) + 2).mean()
 
 
 def test_uint8_pixels_do_not_wrap(rng):

@@ -18,13 +18,13 @@ X, Y = clusters(2).sample(1000, 1000, np.random.default_rng(0))
 
 @pytest.fixture(scope="module")
 def learned():
-    learned = semidual.fit(X, Y, effort=0.1, seed=3)
+    learned = semidual.fit(X, Y, effort=0.25, seed=3)
     assert learned.info.estimator == "neural"
     return learned
 
 
 def test_an_option_at_its_default_changes_nothing(learned):
-    again = semidual.fit(X, Y, **asdict(Request(effort=0.1)), seed=3)
+    again = semidual.fit(X, Y, **asdict(Request(effort=0.25)), seed=3)
     np.testing.assert_array_equal(again(X), learned(X))
 
 
@@ -78,7 +78,7 @@ def doubles():
 def test_the_callers_torch_modes_change_nothing(learned, doubles, mode, tmp_path):
     state = torch.get_rng_state()
     with mode():
-        semidual.fit(X, Y, effort=0.1, seed=3).save(tmp_path / "map")
+        semidual.fit(X, Y, effort=0.25, seed=3).save(tmp_path / "map")
         loaded = semidual.load(tmp_path / "map")
         np.testing.assert_array_equal(
             (loaded(X), loaded.inverse(Y)), (learned(X), learned.inverse(Y))

@@ -18,7 +18,7 @@ from tests.maths import uvp
 @pytest.mark.parametrize("side", ["source", "target"])
 @pytest.mark.parametrize(("gain", "share"), [(1, 0), (1.1, 0.5), (1.2, 1), (1.4, 1), (0.9, 0)])
 def test_the_share_is_where_the_truth_lies_between_the_two_maps(rng, side, gain, share):
-    x, y = (Measure.of(points) for points in rng.normal(size=(2, 20_000, 4)))
+    x, y = (Measure.of(points) for points in rng.normal(size=(2, 100_000, 4)))
     game = SimpleNamespace(transport=in_units(np.full(4, 1 / 1.2)), potential_on=side)
     found = game_share(game, in_units(np.ones(4)), x, y.pushed(lambda points: gain * points))
     assert found == pytest.approx(share, abs=0.06 if share == 0.5 else 0)

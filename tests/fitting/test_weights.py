@@ -10,7 +10,7 @@ from semidual.core.errors import InvalidInput
 from semidual.core.problems.pairs import clusters
 from tests.maths import uvp
 
-SHORT = {"steps": 60}
+SHORT = {"steps": 250}
 
 
 def test_a_weight_of_two_is_the_row_twice_and_a_zero_drops_it(rng):

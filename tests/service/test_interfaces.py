@@ -96,9 +96,9 @@ def test_a_notebook_fit_equals_the_services(stack, tables, rng, options):
     source, target = (pd.read_csv(path) for path in tables)
     if options:
         target["w"] = rng.uniform(1, 2, len(target))
-    local = semidual.fit(source, target, device="cpu", **QUICK, **options)
+    local = semidual.fit(source, target, device="cpu", steps=250, **options)
     with semidual.Client(stack.url) as client:
-        about = client.fit(source, target, solver=QUICK, **options)
+        about = client.fit(source, target, solver={"steps": 250}, **options)
         pd.testing.assert_frame_equal(
             client.transport(about["id"], source), local(source), atol=1e-6
         )

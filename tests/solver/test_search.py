@@ -22,13 +22,13 @@ FIRST = size(Request(), 4, 5000, 5000).hyperparameters
 SCHEDULE = Schedule.of(Request(), 1000, FIRST.sparsity, fresh=False)
 
 
-def score(gain, inner_gap=0.0, round_trip=0.0):
+def score(gain, inner_gap=0.0, round_trip=0.0, reach=4):
     """One that is `gain` standard errors ahead of the baseline. The noises are orthonormal."""
     values, rows = (
         next(NOISE) * ROWS * SE / math.sqrt(2) - gain * SE,
         Measure.of(np.zeros((ROWS, 1))),
     )
-    return Score(SemiDual(values, np.zeros(ROWS), (rows, rows)), 4, inner_gap, round_trip)
+    return Score(SemiDual(values, np.zeros(ROWS), (rows, rows)), 4, inner_gap, round_trip, reach)
 
 
 POLICY = Policy(score(0))
@@ -60,7 +60,7 @@ def test_the_rate_warms_up_and_ends_at_zero():
     [
         pytest.param(score(10), score(12), False, True, id="better"),
         pytest.param(None, EXPLODED, False, False, id="not finite"),
-        pytest.param(None, score(-1e6), False, False, id="far off"),
+        pytest.param(None, score(12, reach=1e4), False, False, id="far off"),
         pytest.param(score(10), score(12, inner_gap=0.8), False, False, id="lost the potential"),
         pytest.param(None, score(12, inner_gap=0.8), False, True, id="still warming up"),
         pytest.param(score(10), score(5), False, True, id="merely overfitted"),
