@@ -1,7 +1,16 @@
 FROM python:3.11-slim
 
-COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
+# The default torch has no CUDA, which saves about 5 GB. For a GPU, use https://pypi.org/simple.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+
+# The dependencies come first, so that an edit of the source does not install them again.
+WORKDIR /source
+COPY constraints.txt pyproject.toml ./
+RUN pip install --no-cache-dir --constraint constraints.txt --no-deps --index-url $TORCH_INDEX torch
+RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt
+RUN pip install --no-cache-dir --constraint constraints.txt --requirement requirements.txt
+COPY . .
+RUN pip install --no-cache-dir --no-deps .
 
 RUN useradd --create-home semidual && install -d -o semidual /home/semidual/.cache
 USER semidual

@@ -1,12 +1,15 @@
 # Only the API is published, on loopback. For another address, set both
-# SEMIDUAL_PUBLISHED_HOST and SEMIDUAL_TOKEN.
+# SEMIDUAL_PUBLISHED_HOST and SEMIDUAL_TOKEN. Any other setting goes in .env too.
 
 x-semidual: &semidual
   build: .
   restart: unless-stopped
   init: true
+  env_file:
+    - { path: .env, required: false }
   environment:
-    SEMIDUAL_DATABASE_URL: postgresql://semidual:${POSTGRES_PASSWORD:-semidual}@postgres:5432/semidual
+    SEMIDUAL_DATABASE_URL: postgresql://semidual@postgres:5432/semidual
+    PGPASSWORD: ${POSTGRES_PASSWORD:-semidual} # Outside the URL, it may hold any character.
     SEMIDUAL_BROKER_URL: redis://redis:6379/0
     SEMIDUAL_PUBLISHED_HOST: ${SEMIDUAL_PUBLISHED_HOST:-127.0.0.1}
     SEMIDUAL_TOKEN: ${SEMIDUAL_TOKEN:-}
@@ -30,7 +33,10 @@ services:
 
   worker:
     <<: *semidual
-    command: semidual worker
+    command: semidual worker --pulse /tmp/pulse
+    healthcheck:
+      test: [CMD, python, -c, "import os, time; assert time.time() < os.stat('/tmp/pulse').st_mtime + 30"]
+      interval: 10s
     depends_on:
       api: { condition: service_healthy } # By then it has migrated the database.
 

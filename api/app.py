@@ -1,5 +1,6 @@
 """Puts the service together."""
 
+import mimetypes
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -12,32 +13,30 @@ from semidual.api.dispatcher import Dispatcher
 from semidual.api.guard import Guard
 from semidual.api.routes import benchmarks, dashboard, datasets, experiments, health, maps, results
 from semidual.api.service import MapCache, Service
+from semidual.api.watch import Watch
 from semidual.core.settings import Settings
 from semidual.core.store.database import Database
 
 
 def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -> FastAPI:
-    refusal = {
-        "description": "A problem",
-        "content": {errors.MEDIA_TYPE: {}},
-        "model": errors.Problem,
-    }
     app: FastAPI = FastAPIOffline(
         title="Semidual",
         summary="Learns optimal transport maps, and tells you how good they are.",
         version=version("semidual"),
         redoc_url=None,
-        responses={"4XX": refusal},
+        responses=errors.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = Service(
-        settings, database, dispatcher, MapCache(database, settings.map_cache_bytes)
-    )
+    cache = MapCache(database, settings.map_cache_bytes)
+    app.state.service = Service(settings, database, dispatcher, cache, Watch(database))
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(metrics.Jobs(database))
 
     for routes in (maps, experiments, results, datasets, benchmarks, health, dashboard):
         app.include_router(routes.router)
+    # Python would otherwise believe the Windows registry, and browsers refuse a mislabelled module.
+    for suffix, media_type in dashboard.MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/dashboard", StaticFiles(directory=dashboard.FOLDER))
     errors.install(app)
     app.add_middleware(Guard, settings)

@@ -1,6 +1,7 @@
 """Every failure leaves as RFC 9457 `application/problem+json`."""
 
 import logging
+import sqlite3
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -45,6 +46,19 @@ class Problem(BaseModel):
     errors: list[FieldError] | None = None
 
 
+def _schema() -> dict[str, Any]:
+    """Whole in itself. As a route's `model`, FastAPI would list it under application/json."""
+    schema = Problem.model_json_schema()
+    schema["properties"]["errors"] = {"type": "array", "items": schema.pop("$defs")["FieldError"]}
+    return schema
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {"description": "A problem", "content": {MEDIA_TYPE: {"schema": _schema()}}}
+    for status in ("4XX", "5XX")
+}
+
+
 def problem(
     status: int, detail: str, headers: Mapping[str, str] | None = None, **extra: Any
 ) -> JSONResponse:
@@ -75,6 +89,7 @@ def install(app: FastAPI) -> None:
         return problem(400, "The body was cut off.")
 
     @app.exception_handler(OSError)
+    @app.exception_handler(sqlite3.Error)
     @app.exception_handler(DBAPIError)
     @app.exception_handler(TimeoutError)
     async def storage(_: Request, error: Exception) -> JSONResponse:

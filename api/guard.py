@@ -38,7 +38,7 @@ class Guard:
         if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
             return await self.app(scope, receive, send)
         headers = Headers(scope=scope)
-        receive = self._limited(receive, int(headers.get("content-length", 0)))
+        receive = self._limited(receive, int(headers.get("content-length", 0)), scope["path"])
         return await (self._refusal(headers) or self.app)(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> Response | None:
@@ -60,20 +60,22 @@ class Guard:
             )
         return None
 
-    def _limited(self, receive: Receive, declared: int) -> Receive:
+    def _limited(self, receive: Receive, declared: int, path: str) -> Receive:
         """Refuses a body that says it is too large at once, and any other when it proves to be."""
         received, expecting = 0, True
 
         def check(size: int) -> None:
             try:
                 self.settings.check("max_body_bytes", size, "Bytes sent")
+                if path.startswith("/experiments"):
+                    self.settings.check("max_spec_bytes", size, "Bytes in the spec")
             except TooLarge as error:  # FastAPI lets no other exception out of its parsing.
                 raise HTTPException(413, str(error)) from error
 
         async def limited() -> Message:
             nonlocal received, expecting
             check(declared)
-            try:  # A sender that stalls would keep other large bodies waiting.
+            try:  # A sender that stalls would keep its temporary file for ever.
                 async with asyncio.timeout(IDLE_SECONDS if expecting else None):
                     message = await receive()
             except TimeoutError as error:

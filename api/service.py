@@ -3,17 +3,21 @@
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Query, Request
 
 from semidual.api.dispatcher import Dispatcher
+from semidual.api.watch import Watch
+from semidual.core.limits import Limits
 from semidual.core.maps.map import Map
 from semidual.core.settings import Settings
 from semidual.core.store import maps
 from semidual.core.store.database import Database
 
+SMALL_TABLE_BYTES = 2**23
 SMALLEST_MAP_BYTES = 2**16  # The objects around a map's numbers take about this much.
 
 
@@ -32,7 +36,7 @@ class MapCache:
                 if id_ in self.entries:
                     self.entries.move_to_end(id_)
                     return self.entries[id_][0]
-            data = stored.data
+            data = maps.file(session, stored)
         entry = Map.from_bytes(data), max(len(data), SMALLEST_MAP_BYTES)
         with self.lock:
             if self.entries.setdefault(id_, entry) is entry:
@@ -48,7 +52,14 @@ class Service:
     database: Database
     dispatcher: Dispatcher
     maps: MapCache
+    watch: Watch
     large_requests: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(2))
+
+    @cached_property
+    def small_limits(self) -> Limits:
+        """For work that does not wait for a turn."""
+        most = min(self.settings.max_decompressed_bytes, SMALL_TABLE_BYTES)
+        return self.settings.model_copy(update={"max_decompressed_bytes": most})
 
 
 async def _service(request: Request) -> Service:

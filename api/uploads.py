@@ -1,28 +1,31 @@
 """Tables that arrive as a raw body or as a multipart `file`."""
 
-import contextlib
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
-from anyio import to_thread
 from fastapi import Depends, Query, Request
 from starlette.datastructures import UploadFile
 
+from semidual.api import turns
 from semidual.api.service import Service
 from semidual.core.errors import InvalidInput, UnsupportedFormat
+from semidual.core.limits import Limits
 from semidual.core.tables import formats
 from semidual.core.tables.media import Format
-from semidual.core.tables.table import Options
+from semidual.core.tables.table import Options, Table
 
-LARGE_BYTES = 2**20
 # What clients send when they were not told the type. Windows calls a CSV file an Excel file.
 VAGUE_TYPES = (
     "",
     "application/octet-stream",
     "application/x-www-form-urlencoded",
+    "application/gzip",
+    "application/x-gzip",
     "text/plain",
     "application/vnd.ms-excel",
 )
@@ -32,25 +35,35 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Upload:
-    data: bytes
+    """`limits` are those that further work on it must keep to."""
+
+    table: Table
     format: Format
     name: str | None
+    limits: Limits
 
 
-async def handle(request: Request, service: Service, work: Callable[[Upload], Result]) -> Result:
-    """Run `work` off the event loop. Large bodies take turns, and small ones pass them by.
+async def handle(
+    request: Request, service: Service, options: Options, work: Callable[[Upload], Result]
+) -> Result:
+    """Receive a table, then read it and `work` on it in its turn."""
+    async with _received(request) as (file, declared):
 
-    A large body is not read before its turn, which bounds the memory that they hold together.
-    """
-    small = int(request.headers.get("content-length", LARGE_BYTES)) < LARGE_BYTES
-    async with contextlib.nullcontext() if small else service.large_requests:
-        return await to_thread.run_sync(work, await _receive(request))
+        def read_and_work(limits: Limits) -> Result:
+            file.file.seek(0)
+            table, format_ = formats.load(file.file.read(), declared, options, limits)
+            name = (file.filename or "").replace("\0", "")[:200]
+            return work(Upload(table, format_, name or None, limits))
+
+        return await turns.run(service, read_and_work, file.size or 0)
 
 
-async def _receive(request: Request) -> Upload:
+@asynccontextmanager
+async def _received(request: Request) -> AsyncIterator[tuple[UploadFile, Format | None]]:
+    """The body, in a temporary file if it is large, and the format that it claims to have."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
-        async with request.form() as form:
+        async with request.form(max_files=2, max_fields=10) as form:
             if not isinstance(file := form.get("file"), UploadFile):
                 raise InvalidInput(
                     "The form has no `file`. Send the table in a field of that name."
@@ -59,16 +72,16 @@ async def _receive(request: Request) -> Upload:
                 raise InvalidInput(
                     "The form takes one `file` and no more. Put options in the query."
                 )
-            data, name = await file.read(), (file.filename or "").replace("\0", "")[:200]
-        return Upload(data, formats.recognise(data, Format.of_file(name)), name or None)
+            yield file, Format.of_file(file.filename or "")
+        return
 
     if (declared := Format.named(media_type)) is None and media_type not in VAGUE_TYPES:
         raise UnsupportedFormat(f"Content-Type must be one of {', '.join(Format)}, or multipart.")
-    buffer = io.BytesIO()  # Unlike joining the chunks, this never holds the body twice.
-    async for chunk in request.stream():
-        buffer.write(chunk)
-    data = buffer.getvalue()
-    return Upload(data, formats.recognise(data, declared), None)
+    with SpooledTemporaryFile(turns.LARGE_BYTES) as spool:
+        body = UploadFile(cast(BinaryIO, spool), size=0)
+        async for chunk in request.stream():
+            await body.write(chunk)
+        yield body, declared
 
 
 async def _options(

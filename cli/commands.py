@@ -113,7 +113,8 @@ def transport(
 ) -> None:
     """Move a table's rows. The result goes beside it, as NAME.moved.EXT, unless -o is given."""
     client, options = Client(url), _table_options(columns, header, sheet, drop_bad_rows)
-    output = output or file.with_suffix(f".moved{file.suffix}")
+    plain = file.with_suffix("") if file.suffix.lower() == ".gz" else file
+    output = output or plain.with_suffix(f".moved{plain.suffix}")
     if output.exists() and output.samefile(file):
         raise InvalidInput("The output would overwrite the input. Give it another name.")
     result = client.transport_file(_map_id(client, map_id), file, output, direction, t, **options)

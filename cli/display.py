@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
-from semidual.core.errors import describe_outside
+from semidual.core.errors import describe_left_out, describe_outside
 
 Json = dict[str, Any]
 
@@ -44,7 +44,7 @@ def progress(updates: Iterable[Json]) -> Json:
 def dataset(about: Json) -> None:
     notes = [f"{about['name']}: {about['rows']:,} rows, {about['dim']} features"]
     if about["ignored_columns"]:
-        notes.append(f"not used: {', '.join(about['ignored_columns'])}")
+        notes.append(f"not used: {describe_left_out(about['ignored_reasons'])}")
     if about["weights"]:
         notes.append(f"weighted by {about['weights']}")
     if about["copies"]:
@@ -78,6 +78,8 @@ def transported(result: Json) -> None:
     say(f"Wrote {result['output']}.")
     if result["dropped_rows"]:
         say(f"{result['dropped_rows']:,} rows were dropped for an unreadable cell.")
+    if result["sheets_left_out"]:
+        say(f"The workbook's other sheets were left out: {', '.join(result['sheets_left_out'])}.")
     if result["outside"]:
         say(f"{describe_outside(result['outside'], result['outside_columns'])} Trust those less.")
 

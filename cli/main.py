@@ -1,6 +1,10 @@
 """The `semidual` command. What is slow to import is imported by the command that needs it."""
 
+import io
 import sys
+import threading
+import time
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +12,7 @@ import typer
 
 from semidual.cli import commands
 from semidual.core import logs
-from semidual.core.errors import InvalidInput, SemidualError
+from semidual.core.errors import InvalidInput, LeftOutWarning, SemidualError
 
 if TYPE_CHECKING:
     from semidual.core.settings import Settings
@@ -21,6 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 DataDir = Annotated[
     Path | None, typer.Option(help="Where SQLite and the embedded broker keep their files.")
 ]
@@ -33,27 +38,39 @@ def serve(
     workers: Annotated[
         int | None, typer.Option(min=0, help="Default: one for each GPU or core.")
     ] = None,
+    device: Device = "auto",
     data_dir: DataDir = None,
 ) -> None:
     """Migrate the database, then run the API and its workers."""
     from semidual.cli import launcher
 
-    launcher.serve(_start_up(data_dir), host, port, workers)
+    launcher.serve(_start_up(data_dir), host, port, workers, device)
 
 
 @app.command()
 def worker(
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda:N.")] = "auto",
+    device: Device = "auto",
     data_dir: DataDir = None,
+    pulse: Annotated[
+        Path | None, typer.Option(help="A file to touch every second, for a health check.")
+    ] = None,
     supervised: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run one more worker."""
+    if pulse:
+        threading.Thread(target=_beat, args=[pulse], daemon=True).start()
     from semidual.worker.app import Worker
 
     Worker(_start_up(data_dir), device).run(supervised)
 
 
 app.add_typer(commands.app)
+
+
+def _beat(pulse: Path) -> None:
+    while True:
+        pulse.touch()
+        time.sleep(1)
 
 
 def _start_up(data_dir: Path | None) -> "Settings":
@@ -70,6 +87,9 @@ def _start_up(data_dir: Path | None) -> "Settings":
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", LeftOutWarning)  # The commands say it in their own words.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A redirected stream may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="semidual")
     except (SemidualError, OSError) as error:

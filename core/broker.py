@@ -1,5 +1,7 @@
 """The Celery broker. A message carries nothing: it only wakes a worker to look at the database."""
 
+import os
+
 from celery import Celery
 from kombu.transport import sqlalchemy as embedded
 from kombu.transport.sqlalchemy.models import metadata
@@ -13,6 +15,9 @@ embedded.Transport.polling_interval = 0.1  # It cannot be given as a transport o
 
 class Broker:
     def __init__(self, url: str) -> None:
+        # Celery lets these override its arguments, though they may be meant for another project.
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]
         self.url, self.is_embedded = url, url.startswith("sqla+")
         self.celery = Celery("semidual", broker=url, set_as_current=False)
         self.celery.conf.update(

@@ -12,12 +12,30 @@ import torch
 from semidual.core.errors import InvalidInput
 
 
-def choose_device(name: str) -> torch.device:
+def check_device(name: str) -> None:
     gpus = torch.cuda.device_count()
     known = ["auto", "cpu", *["cuda"][:gpus], *(f"cuda:{index}" for index in range(gpus))]
     if name not in known:
         raise InvalidInput(f"There is no device {name!r} here. Choose from {', '.join(known)}.")
-    return torch.device(("cuda" if gpus else "cpu") if name == "auto" else name)
+
+
+def choose_device(name: str) -> tuple[torch.device, str | None]:
+    """The device, or else the CPU and the reason. torch also counts GPUs that it cannot use."""
+    check_device(name)
+    if name == "auto":
+        name = "cuda" if torch.cuda.device_count() else "cpu"
+    trouble = fault(torch.device(name))
+    return torch.device("cpu" if trouble else name), trouble
+
+
+def fault(device: torch.device) -> str | None:
+    """Why a real kernel fails there, if it does. After some errors, all of them do."""
+    try:
+        square = torch.ones(2, 2, device=device)
+        (square @ square).sum().item()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        return f"{device} cannot be used: {str(error).strip().splitlines()[0]}"
+    return None
 
 
 def usable_cores() -> int:

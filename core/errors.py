@@ -1,7 +1,7 @@
 """Failures that a user can act on. Each message names the cause and the remedy."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 class SemidualError(Exception):
@@ -46,6 +46,20 @@ class Diverged(SemidualError):
 
 class OutsideWarning(UserWarning):
     """Some points lie where the map only extrapolates."""
+
+
+class LeftOutWarning(UserWarning):
+    """Some of a table's columns are no features."""
+
+
+def describe_left_out(reasons: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} ({reason})" for name, reason in reasons.items())
+
+
+def warn_left_out(reasons: Mapping[str, str]) -> None:
+    if reasons:
+        message = f"Left out: {describe_left_out(reasons)}. To choose otherwise, pass `columns`."
+        warnings.warn(message, LeftOutWarning, stacklevel=4)
 
 
 def describe_outside(count: int, columns: Sequence[str]) -> str:

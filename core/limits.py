@@ -10,11 +10,14 @@ class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SEMIDUAL_", env_ignore_empty=True)
 
     max_body_bytes: PositiveInt = 2**30
+    max_spec_bytes: PositiveInt = 2**18
     max_decompressed_bytes: PositiveInt = 2**31
     max_rows: PositiveInt = 10_000_000
     max_dim: PositiveInt = 2048
     max_network_parameters: PositiveInt = 50_000_000
     max_batch_size: PositiveInt = 65_536
+    max_activation_bytes: PositiveInt = 2**31
+    max_rademacher_rows: PositiveInt = 100_000
     max_runs: PositiveInt = 2000
     max_queued_runs: PositiveInt = 20_000
 

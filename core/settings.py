@@ -1,6 +1,7 @@
 """The service's settings, from SEMIDUAL_* environment variables."""
 
 from pathlib import Path
+from urllib.parse import quote
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
@@ -24,12 +25,12 @@ class Settings(Limits):
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.file('semidual.db')}"
+        return self.database_url or self._sqlite("semidual.db")
 
     @property
     def broker(self) -> str:
-        return self.broker_url or f"sqla+sqlite:///{self.file('broker.db')}"
+        return self.broker_url or f"sqla+{self._sqlite('broker.db')}"
 
-    def file(self, name: str) -> Path:
+    def _sqlite(self, name: str) -> str:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return self.data_dir.resolve() / name
+        return f"sqlite:///{quote((self.data_dir.resolve() / name).as_posix(), safe='/:')}"

@@ -6,14 +6,21 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NotRequired, Self, TypedDict, Unpack
 from urllib.parse import unquote
 
 import httpx
 
 from semidual.core.choices import Direction
-from semidual.core.errors import InvalidInput, SemidualError, Unavailable, warn_outside
+from semidual.core.errors import (
+    InvalidInput,
+    SemidualError,
+    Unavailable,
+    warn_left_out,
+    warn_outside,
+)
+from semidual.core.tables.media import Format
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 OUTAGE_SECONDS = 60  # How long `watch` waits for a service that went away.
@@ -64,7 +71,10 @@ class Client:
 
     def upload(self, data: Any, weights: Any = None, **options: Unpack[TableOptions]) -> Json:
         """Store a dataset, and describe it. `weights` is a column's name, or an array."""
-        return self._send_table("/datasets", data, weights, options)
+        dataset = self._send_table("/datasets", data, weights, options)
+        if not options.get("columns"):
+            warn_left_out(dataset["ignored_reasons"])
+        return dataset
 
     def side_weights(
         self, source: Any, target: Any, weights: Any, **options: Unpack[TableOptions]
@@ -89,6 +99,9 @@ class Client:
         `weights` are as in `semidual.fit`. The other keywords are the table options of `upload`,
         and the fields of an experiment's spec.
         """
+        from semidual.core.tables.frames import lined_up
+
+        target = lined_up(source, target)
         options: Any = {key: spec.pop(key) for key in TableOptions.__annotations__ if key in spec}
         of_source, of_target = self.side_weights(source, target, weights, **options)
         problem = {
@@ -155,6 +168,7 @@ class Client:
         t: float = 1,
         *,
         columns: Sequence[str] | None = None,
+        drop_bad_rows: bool = False,
     ) -> Any:
         """An array for an array, and for a frame a copy with its feature columns moved."""
         import numpy as np
@@ -163,16 +177,19 @@ class Client:
         from semidual.core.tables.features import for_map
         from semidual.core.tables.table import Options, Table
 
-        table, about = frames.as_table(data), self.map(map_id)
-        features = for_map(table, about["columns"], about["dim"], Options(columns))
+        about, options = self.map(map_id), Options(columns, drop_bad_rows=drop_bad_rows)
+        table = frames.as_table(data, about["columns"])
+        features = for_map(table, about["columns"], about["dim"], options)
         response = self._request(
             "POST",
             f"/maps/{map_id}/transport",
             content=io.BytesIO(formats.pack(Table(features.points))),  # Sent without copies.
             params={"direction": direction, "t": t},
         )
-        warn_outside(int(response.headers["X-Points-Outside"]), _outside_columns(response))
-        return frames.like(data, features.columns, np.load(io.BytesIO(response.content)))
+        warn_outside(
+            int(response.headers["X-Points-Outside"]), _names(response, "X-Columns-Outside")
+        )
+        return frames.like(data, features, np.load(io.BytesIO(response.content)))
 
     def transport_file(
         self,
@@ -184,16 +201,15 @@ class Client:
         **options: Unpack[TableOptions],
     ) -> Json:
         """Write the moved table in the format that `output`'s extension names."""
-        from semidual.core.tables.media import Format
-
         query = {**options, "direction": direction, "t": t}
-        accept = {"Accept": Format.of_file(os.fspath(output)) or "*/*"}
+        accept = {"Accept": _wanted_format(Path(path), Path(output))}
         response = self._send_file(f"/maps/{map_id}/transport", Path(path), query, headers=accept)
         Path(output).write_bytes(response.content)
         return {
             "output": os.fspath(output),
             "outside": int(response.headers["X-Points-Outside"]),
-            "outside_columns": _outside_columns(response),
+            "outside_columns": _names(response, "X-Columns-Outside"),
+            "sheets_left_out": _names(response, "X-Sheets-Left-Out"),
             "dropped_rows": int(response.headers["X-Dropped-Rows"]),
         }
 
@@ -234,8 +250,23 @@ class Client:
         return response
 
 
-def _outside_columns(response: httpx.Response) -> list[str]:
-    return [unquote(name) for name in response.headers["X-Columns-Outside"].split(",") if name]
+def _wanted_format(path: Path, output: Path) -> str:
+    """A name such as `.txt` stands for the input's own format, where it can be true of that."""
+    suffix, sent = output.suffix.lower(), Format.of_file(path.name)
+    if suffix != ".gz":
+        if format_ := Format.of_file(output.name):
+            return format_
+        own = PurePath(path.name.lower().removesuffix(".gz")).suffix
+        if suffix in ("", own) or (suffix == ".txt" and sent in (Format.CSV, Format.TSV)):
+            return "*/*"
+    known = ", ".join(f".{name.lower()}" for name in Format.__members__)
+    raise InvalidInput(
+        f"No {suffix} file can be written. End the output's name with one of {known}."
+    )
+
+
+def _names(response: httpx.Response, header: str) -> list[str]:
+    return [unquote(name) for name in response.headers[header].split(",") if name]
 
 
 def _refusal(response: httpx.Response) -> ServiceError:

@@ -1,12 +1,14 @@
 """Fitting and loading maps with no service."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from semidual.core.choices import Cost, Preset, Transform
 from semidual.core.devices import choose_device
+from semidual.core.errors import warn_left_out
 from semidual.core.estimators.neural import Neural
 from semidual.core.fitting import fit as fitting
 from semidual.core.fitting.compose import Composite
@@ -54,7 +56,10 @@ def fit(
         keep_shares=keep_shares,
         seed=seed,
     )
-    job, limits = Job(choose_device(device)), Limits()
+    where, trouble = choose_device(device)
+    if trouble:
+        warnings.warn(f"Training on the CPU, since {trouble}.", stacklevel=2)
+    job, limits = Job(where), Limits()
     options = Options(columns, header, sheet, drop_bad_rows)
     problem = _problem(source, target, options, weights, spec, limits)
     return fitting.fit(problem, Composite(Neural(spec.solver.request(), seed, job))).map
@@ -69,12 +74,14 @@ def _problem(
     source: Any, target: Any, options: Options, weights: Any, spec: Spec, limits: Limits
 ) -> Problem:
     """What the service does with two uploads and a spec, with the same refusals."""
-    tables = [_table(data, options, limits) for data in (source, target)]
+    tables = [_table(data, options, limits) for data in (source, frames.lined_up(source, target))]
     sides = for_each_side(weights, lambda side: tables[side].labels)
     x, y = (
         extract(table, options.columns, options.drop_bad_rows, column)
         for table, column in map(with_weights, tables, sides)
     )
+    if options.columns is None:
+        warn_left_out(x.ignored | y.ignored)
     order = align(x.names, y.names, (len(x.columns), len(y.columns)))
     spec.for_rows(len(x.points), len(y.points)).plans(limits, len(order))
     measures = Measure.of(x.points, x.weights), Measure.of(y.points[:, order], y.weights)
@@ -83,9 +90,8 @@ def _problem(
 
 def _table(data: Any, options: Options, limits: Limits) -> Table:
     if isinstance(data, str | os.PathLike):
-        content = Path(data).read_bytes()
-        format_ = formats.recognise(content, Format.of_file(os.fspath(data)))
-        return formats.read(content, format_, options, limits)
+        content, declared = Path(data).read_bytes(), Format.of_file(os.fspath(data))
+        return formats.load(content, declared, options, limits)[0]
     table = frames.as_table(data)
     limits.check_shape(len(table.cells), table.width)
     return table

@@ -80,7 +80,7 @@ def test_the_readme_and_the_tutorial_work_as_written(clone, tmp_path):
 
 @pytest.fixture(scope="module")
 def installed(clone, tmp_path_factory):
-    """The Dockerfile's own install command, on the files that its build context holds."""
+    """The Dockerfile's own install commands, on the files that its build context holds."""
     folder = tmp_path_factory.mktemp("image")
     for name in re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
         (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -88,10 +88,16 @@ def installed(clone, tmp_path_factory):
             clone / name, folder / "source" / name
         )
     run(sys.executable, "-m", "venv", folder / "venv")
-    pip, *arguments = re.search(r"^RUN (pip .*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[
-        1
-    ].split()
-    run(folder / "venv/bin" / pip, *(a.replace("/source", f"{folder}/source") for a in arguments))
+    # The tests reach only the usual index, as the GPU image does.
+    index = re.search(r"TORCH_INDEX: (.*)", (ROOT / "docker-compose.gpu.yml").read_text())[1]
+    environment = os.environ | {"TORCH_INDEX": index, "PATH": f"{folder}/venv/bin:{os.defpath}"}
+    dependencies, source = (ROOT / "Dockerfile").read_text().split("COPY . .")
+    (early := folder / "early").mkdir()  # The dependencies must install without the source.
+    for name in re.search(r"COPY (.*) \./", dependencies)[1].split():
+        shutil.copy(clone / name, early)
+    for text, cwd in [(dependencies, early), (source, folder / "source")]:
+        for command in re.findall(r"^RUN (p.*)", text, re.MULTILINE):
+            run("sh", "-c", command, cwd=cwd, env=environment)
     return folder / "venv/bin"
 
 
@@ -112,7 +118,8 @@ def test_the_compose_files_own_commands_and_variables(installed, postgres, tmp_p
     }
     with Stack(tmp_path, postgres, program=installed / "semidual") as stack:
         variables = {key: value or "" for key, value in services["api"]["environment"].items()}
-        assert {"SEMIDUAL_DATABASE_URL", "SEMIDUAL_BROKER_URL"} < set(variables)
+        assert {"SEMIDUAL_DATABASE_URL", "SEMIDUAL_BROKER_URL", "PGPASSWORD"} < set(variables)
+        assert services["worker"]["env_file"] == [{"path": ".env", "required": False}]
         stack.environment = variables | stack.environment
         stack.spawn(*shlex.split(services["api"]["command"].replace("8000", str(stack.port)))[1:])
         _, python, *check = (
@@ -123,8 +130,24 @@ def test_the_compose_files_own_commands_and_variables(installed, postgres, tmp_p
                 subprocess.run([installed / python, *check], capture_output=True).returncode == 0
             )
         )
-        stack.spawn(*shlex.split(services["worker"]["command"])[1:])
+        command, (_, python, *check) = (
+            services["worker"]["command"],
+            services["worker"]["healthcheck"]["test"],
+        )
+        check = [installed / python, *(part.replace("/tmp/", f"{tmp_path}/") for part in check)]
+        assert subprocess.run(check, capture_output=True).returncode == 1
+        stack.spawn(*shlex.split(command.replace("/tmp/", f"{tmp_path}/"))[1:])
         works(stack)
+        run(*check)
+
+
+def test_every_package_is_pinned(installed):
+    def names(text):
+        return set(re.findall(r"^([\w.-]+)==", text.lower().replace("_", "-"), re.MULTILINE))
+
+    pinned = names((ROOT / "constraints.txt").read_text())
+    assert names(run(installed / "pip", "freeze")) <= pinned
+    assert {"nvidia-cublas", "triton", "colorama"} < pinned  # Other platforms need these.
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -79,6 +79,8 @@ def test_a_spec_that_could_not_be_honoured_is_refused(fields, cause):
         {"solver": {"map_widths": [10**5, 10**5]}},
         {"solver": {"batch_size": 10**9}},
         {"kind": "approximation", "map_widths": [10**4]},
+        {"solver": {"batch_size": 65_536, "map_widths": [2048] * 4}},
+        {"rademacher": True, "sample_sizes": [10**7]},
     ],
 )
 def test_limits_are_checked_before_anything_is_built(fields):

@@ -13,11 +13,12 @@ from celery import signals
 from sqlalchemy.exc import SQLAlchemyError
 
 from semidual.core.broker import TASK, Broker
-from semidual.core.devices import choose_device
+from semidual.core.devices import fault
 from semidual.core.settings import Settings
 from semidual.core.store import queue, workers
 from semidual.core.store.database import Database
 from semidual.core.store.models import new_id
+from semidual.worker.device import take_seat
 from semidual.worker.execution import execute
 from semidual.worker.lease import Lease
 
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(self, settings: Settings, device: str) -> None:
-        self.id, self.settings, self.device = new_id(), settings, choose_device(device)
+        self.id, self.settings, self.seat = new_id(), settings, take_seat(device)
         self.database, self.broker = Database(settings.database), Broker(settings.broker)
         self.stopping = threading.Event()
         self.lease: Lease | None = None
@@ -47,7 +48,7 @@ class Worker:
         threading.Thread(target=self._attend, daemon=True).start()
         if supervised:
             threading.Thread(target=_stop_with_parent, daemon=True).start()
-        log.info("Worker %s is ready on %s.", self.id, self.device)
+        log.info("Worker %s is ready on %s.", self.id, self.seat.description)
         options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
         try:
             self.broker.celery.Worker(
@@ -64,7 +65,11 @@ class Worker:
         if claim is None:
             return
         with Lease(self.database, claim, self.settings, self.stopping) as self.lease:
-            execute(self.lease, self.device)
+            execute(self.lease, self.seat.device)
+        if trouble := fault(self.seat.device):  # It would use up every queued run's attempts.
+            log.error("The worker exits, since %s", trouble)
+            self._sign_out()
+            os._exit(1)
         with contextlib.suppress(Exception):  # Otherwise the API's next sweep sends it.
             self.broker.wake()
 
@@ -73,7 +78,7 @@ class Worker:
         while not self.stopping.is_set():
             try:
                 with self.database.write() as session:
-                    workers.sign_in(session, self.id)
+                    workers.sign_in(session, self.id, self.seat.description)
             except SQLAlchemyError as error:
                 log.warning("The database cannot be reached: %s", error)
             self.stopping.wait(workers.SIGN_IN_SECONDS)

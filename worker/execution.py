@@ -25,7 +25,8 @@ def execute(lease: Lease, device: torch.device) -> None:
 
 def _record(lease: Lease, device: torch.device) -> None:
     try:
-        outcome = _compute(lease, device)
+        with lease.interruptible():
+            outcome = _compute(lease, device)
         result = queue.Result(
             outcome.fit.map.info.model_dump(mode="json"),
             outcome.fit.map.to_bytes(),
@@ -67,7 +68,7 @@ def _reference(lease: Lease) -> Map:
         stored = maps.reference(session, lease.claim.experiment_id)
         if stored is None:
             raise Conflict("The reference run failed, so there is no map to measure against.")
-        return Map.from_bytes(stored.data)
+        return Map.from_bytes(maps.file(session, stored))
 
 
 def _reason(error: Exception) -> str:

@@ -1,9 +1,11 @@
 """Holds a run while it executes: heartbeats, checkpoints, and news from outside."""
 
+import ctypes
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -13,6 +15,7 @@ from semidual.core.store import queue
 from semidual.core.store.database import Database, is_disk_full
 
 HEARTBEAT_SECONDS = 1
+WORK_PER_SAVE = 10  # A very large checkpoint is saved so seldom that it takes a tenth of the time.
 PATIENCE_SECONDS = 120  # How long a result waits for the database to come back.
 
 
@@ -34,7 +37,10 @@ class Lease:
         self.log = logging.LoggerAdapter(logging.getLogger(__name__), ids)
         self.progress = 0.0
         self._started = self._saved = time.monotonic()
+        self._saving_took = 0.0
         self._lost, self._finished = threading.Event(), threading.Event()
+        self._computing: int | None = None  # The thread that may be interrupted.
+        self._guard = threading.Lock()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._beat, daemon=True).start()
@@ -48,17 +54,29 @@ class Lease:
         """Over all attempts."""
         return self.claim.seconds + time.monotonic() - self._started
 
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Inside, losing the lease raises LeaseLost at once, in whichever phase the run is."""
+        self._computing = threading.get_ident()
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._computing = None
+
     def monitor(self, progress: float, checkpoint: Callable[[], bytes]) -> None:
         """The trainer calls this before every step."""
         self.progress, stopping = progress, self.stopping.is_set()
         if self._lost.is_set():
             raise queue.LeaseLost
-        if stopping or time.monotonic() - self._saved > self.settings.checkpoint_seconds:
+        interval = max(self.settings.checkpoint_seconds, WORK_PER_SAVE * self._saving_took)
+        if (now := time.monotonic()) > self._saved + interval or stopping:
             try:
                 self.write(queue.save_checkpoint, checkpoint())
             except SQLAlchemyError as error:
                 self.log.warning("The checkpoint was not saved: %s", error)
             self._saved = time.monotonic()
+            self._saving_took = self._saved - now
         if stopping:
             raise Stopping
 
@@ -81,7 +99,14 @@ class Lease:
             try:
                 self.write(queue.heartbeat, self.progress, self.seconds)
             except queue.LeaseLost:
-                return self._lost.set()
+                return self._interrupt()
             except SQLAlchemyError as error:
                 self.log.warning("The heartbeat failed: %s", error)
         return None
+
+    def _interrupt(self) -> None:
+        self._lost.set()
+        with self._guard:
+            if self._computing is not None:
+                thread, error = ctypes.c_ulong(self._computing), ctypes.py_object(queue.LeaseLost)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)

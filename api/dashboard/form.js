@@ -110,7 +110,9 @@ function showTicks(ticks, { source, target }) {
   const shared = source && target ? source.columns.filter((name) => has(target.columns, name)) : [];
   const boxes = shared.map((name) => {
     const checked = has(source.features, name) && has(target.features, name);
-    return h("label", {}, input("columns", { type: "checkbox", value: name, checked }), ` ${name}`);
+    const reason = source.ignored_reasons[name] ?? target.ignored_reasons[name];
+    const box = h("label", {}, input("columns", { type: "checkbox", value: name, checked }), ` ${name}`);
+    return h("span", {}, box, reason && h("small", {}, ` (${reason})`));
   });
   ticks.hidden = !boxes.length;
   fill(ticks, h("legend", {}, "Columns to move"), boxes);

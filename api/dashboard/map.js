@@ -102,10 +102,12 @@ function mover(path, slider) {
     outcome.textContent = "Moving…";
     try {
       const response = await sendFile(`${path}/transport`, file, { direction: direction.value, t: slider.value });
-      download(await response.blob(), file.name.replace(/(\.[^.]*)?$/, ".moved$1"));
+      download(await response.blob(), file.name.replace(/\.gz$/i, "").replace(/(\.[^.]*)?$/, ".moved$1"));
       const outside = Number(response.headers.get("X-Points-Outside"));
-      const columns = response.headers.get("X-Columns-Outside").split(",").map(decodeURIComponent).join(", ");
+      const names = (header) => response.headers.get(header).split(",").map(decodeURIComponent).join(", ");
+      const [columns, sheets] = [names("X-Columns-Outside"), names("X-Sheets-Left-Out")];
       outcome.textContent = `Moved to t = ${slider.value}. Points far outside the training data: ${number(outside)}${columns && `, in ${columns}`}.`;
+      if (sheets) outcome.append(` The workbook's other sheets were left out: ${sheets}.`);
     } catch (error) {
       outcome.textContent = "";
       setError(picker, error.message);

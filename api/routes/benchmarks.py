@@ -3,19 +3,21 @@
 from typing import Annotated
 
 import numpy as np
-import orjson
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel
 
+from semidual.api import turns
 from semidual.api.pages import Page
 from semidual.api.service import Serviced
 from semidual.core.errors import InvalidInput, NotFound
+from semidual.core.limits import Limits
 from semidual.core.spec.experiment import MIX3TO10_DIMS, BenchmarkName
 from semidual.core.studies.benchmarks import load_pair
+from semidual.core.tables import json
 
 router = APIRouter(tags=["Benchmarks"])
 
-BYTES_PER_CELL = 256  # Three arrays, and their text.
+BYTES_PER_CELL = 256  # Three arrays, and what drawing them takes.
 
 
 class Description(BaseModel):
@@ -48,7 +50,7 @@ def list_benchmarks() -> Page[Description]:
 
 
 @router.get("/benchmarks/{name}/sample", response_model=Sample)
-def sample_benchmark(
+async def sample_benchmark(
     service: Serviced,
     name: Annotated[str, Path(examples=["clusters"])],
     dim: Annotated[int, Query(ge=1)] = 2,
@@ -62,11 +64,13 @@ def sample_benchmark(
     if benchmark.dims and dim not in benchmark.dims:
         raise InvalidInput(f"For {name}, dim must be one of {benchmark.dims}.")
     service.settings.check("max_dim", dim, "The dimension, dim")
-    service.settings.check("max_decompressed_bytes", BYTES_PER_CELL * n * dim, "Bytes for n × dim")
-    pair = load_pair(benchmark.name, dim, service.settings.benchmark_dir)
-    rng = np.random.default_rng(seed)
-    source, mapped = pair.coupled(n, rng)
-    sample = {"source": source, "target": pair.target(n, rng), "mapped": mapped}
-    return Response(
-        orjson.dumps(sample, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json"
-    )
+
+    def sample(limits: Limits) -> Response:
+        limits.check("max_decompressed_bytes", BYTES_PER_CELL * n * dim, "Bytes for n × dim")
+        pair = load_pair(benchmark.name, dim, service.settings.benchmark_dir)
+        rng = np.random.default_rng(seed)
+        source, mapped = pair.coupled(n, rng)
+        arrays = {"source": source, "target": pair.target(n, rng), "mapped": mapped}
+        return turns.respond(json.write(arrays), "application/json")
+
+    return await turns.run(service, sample)

@@ -11,8 +11,8 @@ from semidual.api.service import Limit, Offset, Serviced
 from semidual.api.uploads import TABLE_BODY, TableOptions, Upload
 from semidual.core.measure.copies import count_copies
 from semidual.core.store import datasets
-from semidual.core.tables import formats
-from semidual.core.tables.features import extract, feature_columns
+from semidual.core.tables.features import extract
+from semidual.core.tables.roles import left_out
 
 router = APIRouter(tags=["Datasets"])
 
@@ -27,6 +27,7 @@ class Dataset(BaseModel):
     dim: int
     columns: list[str] | None
     ignored_columns: list[str]
+    ignored_reasons: dict[str, str] | None
     dropped_rows: int
     weights: str | None
     copies: int
@@ -36,6 +37,7 @@ class Columns(BaseModel):
     rows: int
     columns: list[str]
     features: list[str]
+    ignored_reasons: dict[str, str]
 
 
 @router.post("/datasets", status_code=201, openapi_extra=TABLE_BODY)
@@ -53,15 +55,16 @@ async def upload_dataset(
     """Store a table's numeric columns. Ids and text are left out, and listed."""
 
     def store(upload: Upload) -> Dataset:
-        table = formats.read(upload.data, upload.format, options, service.settings)
-        features = extract(table, options.columns, options.drop_bad_rows, weights)
+        features = extract(upload.table, options.columns, options.drop_bad_rows, weights)
         service.settings.check("max_dim", len(features.columns), "Feature columns")
         copies = count_copies(features.points)
         with service.database.write() as session:
             stored = datasets.add(session, name or upload.name, features, copies, weights)
-            return Dataset.model_validate(stored)
+            dataset = Dataset.model_validate(stored)
+        service.database.tidy()
+        return dataset
 
-    dataset = await uploads.handle(request, service, store)
+    dataset = await uploads.handle(request, service, options, store)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
@@ -71,11 +74,15 @@ async def inspect_columns(request: Request, service: Serviced, options: TableOpt
     """A table's columns, and those that would be features. Nothing is stored."""
 
     def inspect(upload: Upload) -> Columns:
-        table = formats.read(upload.data, upload.format, options, service.settings)
-        features = [table.label(j) for j in feature_columns(table)]
-        return Columns(rows=len(table.cells), columns=table.labels, features=features)
+        labels, reasons = upload.table.labels, left_out(upload.table)
+        return Columns(
+            rows=len(upload.table.cells),
+            columns=labels,
+            features=[label for j, label in enumerate(labels) if j not in reasons],
+            ignored_reasons={labels[j]: reason for j, reason in reasons.items()},
+        )
 
-    return await uploads.handle(request, service, inspect)
+    return await uploads.handle(request, service, options, inspect)
 
 
 @router.get("/datasets")
@@ -96,3 +103,4 @@ def delete_dataset(service: Serviced, id: str) -> None:
     """Refused while an experiment uses it."""
     with service.database.write() as session:
         datasets.delete(session, id)
+    service.database.tidy()

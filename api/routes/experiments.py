@@ -1,15 +1,14 @@
 """Submitting experiments, following them, and stopping them."""
 
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Annotated, Any
 
-import anyio
 from fastapi import APIRouter, Body, Depends, Header, Response
 from fastapi.sse import EventSourceResponse
 
 from semidual.api.pages import Page
 from semidual.api.service import Limit, Offset, Serviced
-from semidual.core.errors import NotFound
 from semidual.core.spec.experiment import Spec
 from semidual.core.store import experiments, summaries
 from semidual.core.store.models import ACTIVE
@@ -17,7 +16,6 @@ from semidual.core.store.summaries import Summary
 
 router = APIRouter(tags=["Experiments"])
 
-POLL_SECONDS = 0.25
 _CLUSTERS = {"benchmark": "clusters", "dim": 2}
 EXAMPLES: dict[str, Any] = {
     "A rate": {"value": {"problem": _CLUSTERS, "sample_sizes": [100, 300, 1000], "seeds": 2}},
@@ -62,14 +60,14 @@ async def follow_experiment(
 ) -> AsyncIterator[Summary]:
     """The experiment whenever it changes, as server-sent events, until it ends."""
     yield summary
-    while summary.status in ACTIVE:
-        await anyio.sleep(POLL_SECONDS)
-        try:
-            latest = await anyio.to_thread.run_sync(get_experiment, service, id)
-        except NotFound:
-            return
-        if latest != summary:
-            yield (summary := latest)
+    if summary.status not in ACTIVE:
+        return
+    async with aclosing(service.watch.follow(id)) as states:
+        async for latest in states:
+            if latest != summary:
+                yield (summary := latest)
+            if summary.status not in ACTIVE:
+                return
 
 
 @router.post("/experiments/{id}/cancel")
@@ -94,3 +92,4 @@ def delete_experiment(service: Serviced, id: str) -> None:
     """With its runs and maps, also while they are running."""
     with service.database.write() as session:
         experiments.delete(session, id)
+    service.database.tidy()

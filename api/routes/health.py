@@ -14,6 +14,7 @@ class Readiness(BaseModel):
     status: str = "ok"
     broker: bool
     workers: int
+    devices: list[str]
 
 
 @router.get("/livez")
@@ -25,7 +26,8 @@ async def live() -> dict[str, str]:
 def ready(service: Serviced) -> Readiness:
     """Ready once the database answers. Without a broker or workers, submissions only wait."""
     with service.database.read() as session:
-        return Readiness(broker=service.dispatcher.broker_is_up, workers=workers.alive(session))
+        devices = workers.devices(session)
+    return Readiness(broker=service.dispatcher.broker_is_up, workers=len(devices), devices=devices)
 
 
 @router.get("/metrics", response_class=Response)

@@ -1,18 +1,17 @@
 """Using a learned map."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 from urllib.parse import quote
 
 import numpy as np
 from fastapi import APIRouter, Header, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
-from semidual.api import uploads
+from semidual.api import turns, uploads
 from semidual.api.service import Serviced
-from semidual.api.uploads import LARGE_BYTES, TABLE_BODY, TableOptions, Upload
+from semidual.api.uploads import TABLE_BODY, TableOptions, Upload
 from semidual.core.choices import Direction
 from semidual.core.errors import Conflict
 from semidual.core.evaluation.preview import POINTS, Preview, preview
@@ -64,31 +63,29 @@ async def transport_points(
 
     `X-Points-Outside` counts the points that lie far outside the training data, and
     `X-Columns-Outside` names the first columns in which they do, percent-encoded.
+    `X-Sheets-Left-Out` names a workbook's other sheets, which the answer does not have.
     """
 
     def transport(upload: Upload) -> Response:
-        map_ = service.maps.get(id)
-        table = formats.read(upload.data, upload.format, options, service.settings)
+        map_, table, format_ = service.maps.get(id), upload.table, _negotiate(accept, upload.format)
+        formats.check_written_size(table, format_, upload.limits)
         features = map_.select(table, options)
         moved = map_.move(features.points, direction, t)
         outside, columns = map_.outside(features.points, direction)
-        format_ = _negotiate(accept, upload.format)
         if upload.format == Format.TSV and format_ == Format.CSV and table.dialect:
             table = replace(table, dialect=replace(table.dialect, separator=",", decimal_mark="."))
-        pieces = formats.write(
-            table, features, moved, format_, outside=outside, outside_columns=columns
-        )
         headers = {
-            "Content-Length": str(size := sum(map(len, pieces))),
             "X-Points-Outside": str(outside),
-            "X-Columns-Outside": ",".join(quote(name[:50], safe="") for name in columns[:20]),
+            "X-Columns-Outside": _listed(columns),
+            "X-Sheets-Left-Out": _listed(table.sheets[1:]),
             "X-Dropped-Rows": str(features.dropped_rows),
         }
-        if size < LARGE_BYTES:
-            return Response(b"".join(pieces), headers=headers, media_type=format_)
-        return StreamingResponse(_in_chunks(pieces), headers=headers, media_type=format_)
+        notes = {"outside": outside, "outside_columns": columns}
+        return turns.respond(
+            formats.write(table, features, moved, format_, **notes), format_, headers
+        )
 
-    return await uploads.handle(request, service, transport)
+    return await uploads.handle(request, service, options, transport)
 
 
 @router.get("/maps/{id}/diagnostics")
@@ -127,7 +124,7 @@ def export_map(service: Serviced, id: str) -> Response:
     with service.database.read() as session:
         stored = maps.get(session, id)
         headers = {"Content-Disposition": f'attachment; filename="{stored.id}.safetensors"'}
-        return Response(stored.data, headers=headers, media_type="application/octet-stream")
+        return turns.respond([maps.file(session, stored)], "application/octet-stream", headers)
 
 
 def _negotiate(accept: str, sent: Format) -> Format:
@@ -140,8 +137,6 @@ def _negotiate(accept: str, sent: Format) -> Format:
     return max(liked, key=lambda format_: (liked[format_], format_ == sent), default=sent)
 
 
-async def _in_chunks(pieces: list[bytes | memoryview]) -> AsyncIterator[memoryview]:
-    """The server copies whatever it cannot send at once, so it is given a little at a time."""
-    for piece in pieces:
-        for start in range(0, len(piece), LARGE_BYTES):
-            yield memoryview(piece)[start : start + LARGE_BYTES]
+def _listed(names: Sequence[str]) -> str:
+    """Users' names, as a header of modest length."""
+    return ",".join(quote(name[:40], safe="") for name in names[:20])

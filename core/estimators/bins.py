@@ -46,7 +46,7 @@ class Grid:
         densities = [0, *(normal.pdf(normal.inv_cdf(u)) for u in self.edges[1:-1]), 0]
         return np.asarray(-np.diff(densities) / self.widths)
 
-    def mean(self, values: Array) -> Array:
+    def mean(self, values: np.ndarray) -> Array:
         """Of each row, as a column vector."""
         return values @ self.widths[:, None]
 

@@ -1,5 +1,6 @@
 """The best map that needs no training: a curve for each column, and then a linear step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from semidual.core.arrays import Array
 from semidual.core.estimators.curves import Curves, fit_curves
 from semidual.core.estimators.mixing import mixing
+from semidual.core.estimators.priors import Shape
 from semidual.core.maps.stages import Chain, Linear, Shift
 from semidual.core.maps.transport import Transport
 from semidual.core.measure.coordinates import Coordinates
@@ -24,7 +26,16 @@ class ClosedForm:
     def fit(source: Measure, target: Measure) -> "ClosedForm":
         source, target = capped(source), capped(target)
         curves = fit_curves(source, target)
-        return ClosedForm(curves, _linear(source, source.pushed(curves.transport), target))
+        linear = _linear(source, source.pushed(curves.transport), target)
+        if linear and curves.shape == Shape.BEND:
+            # Columns that leak into each other look bent, most of all near an atom. So the curves
+            # are fitted again, to the target with a first guess at that leak undone.
+            leak = (
+                _linear(source, source.pushed(_matching_moments(source, target)), target) or linear
+            )
+            curves = fit_curves(source, Measure(leak(target.points, "inverse"), target.weights))
+            linear = _linear(source, source.pushed(curves.transport), target)
+        return ClosedForm(curves, linear)
 
     @property
     def transport(self) -> Transport:
@@ -39,6 +50,12 @@ def closed_form(source: Measure, target: Measure) -> Transport:
 def capped(measure: Measure) -> Measure:
     """As many rows as a closed form needs, of a sample in random order."""
     return measure[: MOST_NUMBERS // measure.dim]
+
+
+def _matching_moments(source: Measure, target: Measure) -> Callable[[Array], Array]:
+    """Each column's own shift and gain."""
+    gains = np.sqrt(target.variances / np.where(source.variances > 0, source.variances, 1))
+    return lambda points: (points - source.mean) * gains + target.mean
 
 
 def _linear(source: Measure, curved: Measure, target: Measure) -> Transport | None:

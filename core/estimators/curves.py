@@ -129,7 +129,7 @@ def _posteriors(
 
     summing = np.tri(count, count - 1, -1)  # From rises to centred heights.
     summing -= grid.widths @ summing
-    for prior in (prior for prior in priors(a, b, grid) if prior.shape >= simplest):
+    for prior in priors(a, b, grid, simplest):
         expected, covariance = prior.mean @ summing.T, summing @ prior.covariance @ summing.T
         if prior.shape == Shape.IDENTITY:
             expected += (a_mean - b_mean) / units

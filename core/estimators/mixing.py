@@ -1,6 +1,6 @@
 """A linear step that matches correlations, as far as the rows are evidence for it.
 
-In the eigenbasis of the pooled covariance, with eigenvalues w, the optimal linear map is near I + B,
+In the eigenbasis of the pooled covariance, with eigenvalues w, the optimal map is near I + B:
 
     Bᵢⱼ = (Σq − Σp)ᵢⱼ / (wᵢ + wⱼ).
 

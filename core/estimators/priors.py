@@ -40,29 +40,39 @@ class Prior(NamedTuple):
     price: float = 0
 
 
-def priors(a: Array, b: Array, grid: Grid) -> Iterator[Prior]:
-    """From the simplest on. `a` and `b` are the centred bin means, in units of b's spread."""
+def priors(a: Array, b: Array, grid: Grid, simplest: Shape) -> Iterator[Prior]:
+    """From the `simplest` on. `a` and `b` are the centred bin means, in units of b's spread.
+
+    If the curve may be the identity, it only mends another map, and so keeps a gain near one.
+    """
     runs, rises = np.diff(a), np.diff(b).clip(0)
     straight = runs / grid.spread(a)
-    yield Prior(Shape.IDENTITY, runs, _around(runs, 0))
-    yield Prior(Shape.SHIFT, runs, _around(runs, 0))
-    yield Prior(Shape.GAIN, runs, _around(runs, SMALL_GAIN**2))
-    yield Prior(Shape.GAIN, straight, _around(straight, 1))
-
     places = RANK_SHARE * grid.scores + (1 - RANK_SHARE) * a / np.sqrt(grid.mean(a**2))
     places = (places[:, 1:] + places[:, :-1]) / 2
-    guesses = [(straight, 0), (_exponential(straight, rises, places, grid), FITTED_PRICE)]
-    if len(a) > 1:  # Columns of one instrument are often bent alike.
-        others = (rises.sum(0) - rises + TIED) / (straight.sum(0) - straight + TIED)
-        guesses.append((straight * others.clip(max=STEEPEST), 0))
+
+    # Each guess at the curve has a spread of its overall gain, and a price.
+    lines = [(runs, SMALL_GAIN, 0.0)]
+    curves = []
+    if simplest == Shape.IDENTITY:
+        yield Prior(Shape.IDENTITY, runs, _around(runs, 0))
+    else:
+        lines.append((straight, 1, 0))
+        curves.append((_exponential(straight, rises, places, grid), 1, FITTED_PRICE))
+        if len(a) > 1:  # Columns of one instrument are often bent alike.
+            others = (rises.sum(0) - rises + TIED) / (straight.sum(0) - straight + TIED)
+            curves.append((straight * others.clip(max=STEEPEST), 1, 0))
+
+    yield Prior(Shape.SHIFT, runs, _around(runs, 0))
+    for line, gain, _ in lines:
+        yield Prior(Shape.GAIN, line, _around(line, gain**2))
     for length, bend in BENDS:
         kernel = bend**2 * np.exp(-np.square((places[:, :, None] - places[:, None]) / length) / 2)
-        yield Prior(Shape.BEND, runs, _around(runs, SMALL_GAIN**2 + kernel))
-        for guess, price in guesses:
-            yield Prior(Shape.BEND, guess, _around(guess, 1 + kernel), price)
+        for guess, gain, price in [*lines, *curves]:
+            yield Prior(Shape.BEND, guess, _around(guess, gain**2 + kernel), price)
     # Tears, and ties that are pulled apart, are not smooth.
+    line, gain, _ = lines[-1]
     rough = ROUGHNESS * rises.clip(max=ROUGHNESS)[..., None] * np.eye(rises.shape[1])
-    yield Prior(Shape.BEND, straight, _around(straight, 1) + rough)
+    yield Prior(Shape.BEND, line, _around(line, gain**2) + rough)
 
 
 def _around(rises: Array, relative: Array | float) -> Array:

@@ -44,7 +44,9 @@ class _Column:
 
     def span(self, value: float) -> Array:
         """The levels between which the rows have this value."""
-        return self.levels.take(self.values.searchsorted([value - self.step, value + self.step]))
+        return np.asarray(
+            self.levels[self.values.searchsorted(value + np.array([-1, 1]) * self.step)]
+        )
 
     def cut(self, level: float) -> tuple[float, float]:
         """The threshold that comes nearest to parting the rows at this level, and its own level."""
@@ -53,7 +55,7 @@ class _Column:
         return (padded[index] + padded[index + 1]) / 2, self.levels[index]
 
     def quantiles(self, levels: Array) -> Array:
-        return self.values[np.searchsorted(self.levels[1:-1], levels)]
+        return np.asarray(self.values[np.searchsorted(self.levels[1:-1], levels)])
 
 
 class _Flat(NamedTuple):

@@ -44,17 +44,19 @@ class Map:
         t: float = 1.0,
         *,
         columns: Sequence[str] | None = None,
+        drop_bad_rows: bool = False,
     ) -> Any:
         """(1 − t)x + tT(x) for an array or a data frame, whose other columns are kept."""
-        features = self.select(frames.as_table(points), Options(columns))
+        table = frames.as_table(points, self.info.columns)
+        features = self.select(table, Options(columns, drop_bad_rows=drop_bad_rows))
         moved = self.move(features.points, direction, t)
         warn_outside(*self.outside(features.points, direction))
-        return frames.like(points, features.columns, moved)
+        return frames.like(points, features, moved)
 
     __call__ = transport
 
-    def inverse(self, points: Any, t: float = 1.0) -> Any:
-        return self.transport(points, "inverse", t)
+    def inverse(self, points: Any, t: float = 1.0, **options: Any) -> Any:
+        return self.transport(points, "inverse", t, **options)
 
     @property
     def quality(self) -> Quality:
@@ -96,7 +98,7 @@ class Map:
         return self.units(self.stages(self.units(points, "inverse")))
 
     def outside(self, points: Array, direction: Direction = "forward") -> tuple[int, list[str]]:
-        """How many points lie far outside the data that the map learned from, and in which columns."""
+        """How many points lie far outside the training data, and in which columns."""
         low, high = self.ranges[int(direction == "inverse")]
         low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
         count, columns = 0, np.zeros(self.info.dim, bool)

@@ -250,7 +250,9 @@ class Gather(Stage):
         outward = points - centres[nearest]
         between = (outward @ centres.T).amax(dim=1) > (outward * points).sum(dim=1)
         excess = 1 - self.radii[nearest] / outward.norm(dim=1).clamp(min=1e-300)
-        return x - outward * excess.where(between & (shortfall > 0), 0)[:, None]
+        return torch.addcmul(
+            x, outward, excess.where(between & (shortfall > 0), 0)[:, None], value=-1
+        )
 
 
 class Elementwise(Stage):

@@ -1,4 +1,4 @@
-"""Cells that lie so far from the rest of their column that they would decide its mean and spread."""
+"""Cells so far from the rest of their column that they would decide its mean and spread."""
 
 import math
 

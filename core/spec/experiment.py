@@ -219,6 +219,13 @@ class Spec(Strict):
             limits.check(
                 "max_network_parameters", _weights(sizing, dim), "Weights from these widths"
             )
+            limits.check(
+                "max_activation_bytes", _activations(sizing, dim), "Bytes for batch_size × widths"
+            )
+            if self.rademacher:
+                limits.check(
+                    "max_rademacher_rows", max(plan.n or 0, plan.m or 0), "Rows for rademacher"
+                )
         if self.kind == "estimation" and isinstance(self.problem, Datasets):
             plans.insert(0, RunPlan(self.seed, reference=True))
         return plans
@@ -249,3 +256,10 @@ def _weights(sizing: Sizing, dim: int) -> int:
     ]
     layers += [(dim, 2 * width) for width in architecture.potential_widths]
     return sum(max(a, b) ** 2 if soap else a * b for a, b in layers)
+
+
+def _activations(sizing: Sizing, dim: int) -> int:
+    """Roughly the bytes that a step keeps for its gradients. A maxout unit has several parts."""
+    architecture = sizing.architecture
+    units = sum(architecture.map_widths) + 4 * sum(architecture.potential_widths) + 3 * dim
+    return 20 * sizing.hyperparameters.batch_size * units

@@ -3,16 +3,21 @@
 import errno
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy import Engine, create_engine, event, make_url
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from semidual.core.errors import NotFound
+from semidual.core.store import sqlite, workers
 from semidual.core.store.models import Base
 
-DISK_FULL = "The disk is full, so nothing was stored. Free some space, then try again."
+DISK_FULL = (
+    "The disk is full, so nothing was stored. Delete a dataset or an experiment, then try again."
+)
 
 Row = TypeVar("Row", bound=Base)
 
@@ -24,8 +29,8 @@ class Database:
         pool: dict[str, Any] = {"pool_size": 10, "max_overflow": 30, "hide_parameters": True}
         if self.is_sqlite:
             self.engine = create_engine(address, connect_args={"timeout": 60}, **pool)
-            event.listen(self.engine, "connect", _configure_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
+            event.listen(self.engine, "connect", sqlite.configure)
+            event.listen(self.engine, "begin", sqlite.begin)
         else:
             # The timeout frees the locks of a process that froze inside a transaction.
             options = "-c idle_in_transaction_session_timeout=30s"
@@ -35,16 +40,43 @@ class Database:
                 pool_pre_ping=True,
                 **pool,
             )
+        # A reader sees one moment throughout, as it does on SQLite, whatever is deleted meanwhile.
+        snapshot: dict[str, Any] = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
+        self.reader: Engine = self.engine.execution_options(**snapshot)
         self.writer: Engine = self.engine.execution_options(writes=True)
 
     def read(self) -> Session:
-        return Session(self.engine)
+        return Session(self.reader)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, committed on leaving."""
         with Session(self.writer, expire_on_commit=False) as session, session.begin():
             yield session
+
+    def check_writable(self) -> None:
+        """Raises unless it is. A full disk passes, since deleting is the way out of that."""
+        try:
+            with self.write() as session:
+                workers.sign_in(session, "check", "none")
+                workers.sign_out(session, "check")
+            self.tidy()
+        except (DBAPIError, sqlite3.Error) as error:
+            if not is_disk_full(error):
+                raise
+
+    def tidy(self) -> None:
+        """Give the room of deleted rows back to the disk, and keep some for the next delete.
+
+        Postgres looks after itself.
+        """
+        if self.is_sqlite:
+            with closing(self.engine.raw_connection()) as pooled:
+                connection, path = pooled.driver_connection, Path(self.engine.url.database or "")
+                assert connection
+                sqlite.allow_shrinking(connection)
+                sqlite.shrink(connection, path)
+                sqlite.reserve_journal(connection, path)
 
 
 def find(session: Session, table: type[Row], id_: str, what: str, **options: Any) -> Row:
@@ -61,22 +93,3 @@ def is_disk_full(error: Exception) -> bool:
         or getattr(cause, "sqlstate", None) == "53100"
         or getattr(cause, "errno", None) == errno.ENOSPC
     )
-
-
-def _wal_is_safe(version: tuple[int, int, int]) -> bool:
-    """Older versions can corrupt a WAL database that several connections write at once."""
-    backports = {(3, 44): 6, (3, 50): 7}
-    return version >= (3, 51, 3) or version[2] >= backports.get(version[:2], 1000)
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    connection.isolation_level = None  # `_begin_sqlite` starts transactions instead.
-    connection.execute("PRAGMA foreign_keys = ON")
-    if _wal_is_safe(sqlite3.sqlite_version_info):
-        connection.execute("PRAGMA journal_mode = WAL")
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    """Writers take the lock at once: one that has already read would fail rather than wait."""
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

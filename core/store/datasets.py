@@ -30,7 +30,8 @@ def add(
         rows=len(points),
         dim=points.shape[1],
         columns=features.names,
-        ignored_columns=features.ignored,
+        ignored_columns=list(features.ignored),
+        ignored_reasons=features.ignored,
         dropped_rows=features.dropped_rows,
         weights=weights,
         copies=copies,
@@ -94,6 +95,7 @@ def check_log1p(database: Database, id_: str, side: str) -> None:
 def _load(database: Database, dataset: Dataset, columns: list[int], sample: bool) -> Measure:
     def block(position: int) -> tuple[Array, Array]:
         with database.read() as session:  # One at a time, so that writers never wait long.
+            get(session, dataset.id)  # It may have been deleted since.
             data = session.get_one(DatasetBlock, (dataset.id, position)).data
         if dataset.weights is None:
             rows = np.frombuffer(data, "<f8").reshape(-1, dataset.dim)

@@ -14,7 +14,7 @@ from semidual.core.solver.sizing import size
 from semidual.core.spec.experiment import Datasets, Spec
 from semidual.core.store import datasets
 from semidual.core.store.database import Database, find
-from semidual.core.store.models import ACTIVE, Checkpoint, Dataset, Experiment, Run
+from semidual.core.store.models import ACTIVE, Dataset, Experiment, FilePart, Run
 from semidual.core.tables.features import align
 
 
@@ -78,7 +78,7 @@ def retry(session: Session, id_: str, limits: Limits) -> None:
     """Queue what failed or was cancelled. A cancelled run goes on from its checkpoint."""
     _lock(session, id_)
     failed = select(Run.id).where(Run.experiment_id == id_, Run.status == "failed")
-    session.execute(sql_delete(Checkpoint).where(Checkpoint.run_id.in_(failed)))
+    session.execute(sql_delete(FilePart).where(FilePart.run_id.in_(failed)))
     again = session.scalars(
         update(Run)
         .where(Run.experiment_id == id_, Run.status.in_(("failed", "cancelled")))

@@ -3,12 +3,17 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from semidual.core.store import files
 from semidual.core.store.database import find
 from semidual.core.store.models import Run, StoredMap
 
 
 def get(session: Session, id_: str) -> StoredMap:
     return find(session, StoredMap, id_, "map")
+
+
+def file(session: Session, map_: StoredMap) -> bytes:
+    return files.load(session, map_.run_id)
 
 
 def run_of(session: Session, map_: StoredMap) -> Run:

@@ -64,6 +64,7 @@ class Dataset(Base):
     dim: Mapped[int]
     columns: Mapped[list[Any] | None]
     ignored_columns: Mapped[list[Any]]
+    ignored_reasons: Mapped[dict[str, Any] | None]
     dropped_rows: Mapped[int]
     weights: Mapped[str | None]  # The column that they came from.
     copies: Mapped[int] = mapped_column(server_default="0")  # Rows that only repeat another.
@@ -125,10 +126,13 @@ class Run(Base):
     measurements: Mapped[dict[str, Any] | None]
 
 
-class Checkpoint(Base):
-    __tablename__ = "checkpoints"
+class FilePart(Base):
+    """See `files`."""
+
+    __tablename__ = "file_parts"
 
     run_id: Mapped[str] = _owner("runs.id", primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
     data: Mapped[bytes]
 
 
@@ -139,7 +143,6 @@ class StoredMap(Base):
     run_id: Mapped[str] = _owner("runs.id", unique=True)
     info: Mapped[dict[str, Any]]
     curve: Mapped[list[Any]] = mapped_column(deferred=True)
-    data: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class Worker(Base):
@@ -147,3 +150,4 @@ class Worker(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     seen_at: Mapped[float]
+    device: Mapped[str | None]

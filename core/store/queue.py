@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, case, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from semidual.core.spec.experiment import RunPlan
-from semidual.core.store.models import ACTIVE, Checkpoint, Experiment, Now, Run, StoredMap, new_id
+from semidual.core.store import files
+from semidual.core.store.models import ACTIVE, Experiment, Now, Run, StoredMap, new_id
 
 LOST_WORKER = "Its worker died or froze on every attempt, most likely killed for lack of memory."
 
@@ -86,12 +87,11 @@ def heartbeat(session: Session, claim: Claim, progress: float, seconds: float) -
 
 def save_checkpoint(session: Session, claim: Claim, data: bytes) -> None:
     _guarded(session, claim, heartbeat_at=Now())
-    _drop_checkpoint(session, claim)
-    session.add(Checkpoint(run_id=claim.run_id, data=data))
+    files.save(session, claim.run_id, data)
 
 
 def load_checkpoint(session: Session, claim: Claim) -> bytes | None:
-    return session.scalar(select(Checkpoint.data).filter_by(run_id=claim.run_id))
+    return files.load(session, claim.run_id) or None
 
 
 def succeed(session: Session, claim: Claim, result: Result, seconds: float) -> None:
@@ -107,12 +107,8 @@ def succeed(session: Session, claim: Claim, result: Result, seconds: float) -> N
         estimator=result.info["estimator"],
         measurements=result.measurements,
     )
-    _drop_checkpoint(session, claim)
-    session.add(
-        StoredMap(
-            id=map_id, run_id=claim.run_id, info=result.info, curve=result.curve, data=result.data
-        )
-    )
+    files.save(session, claim.run_id, result.data)
+    session.add(StoredMap(id=map_id, run_id=claim.run_id, info=result.info, curve=result.curve))
 
 
 def fail(session: Session, claim: Claim, reason: str, max_attempts: int = 1) -> None:
@@ -153,7 +149,3 @@ def _guarded(session: Session, claim: Claim, **values: Any) -> None:
     held = update(Run).filter_by(id=claim.run_id, lease=claim.lease, status="running")
     if session.scalar(held.values(values).returning(Run.id)) is None:
         raise LeaseLost
-
-
-def _drop_checkpoint(session: Session, claim: Claim) -> None:
-    session.execute(delete(Checkpoint).filter_by(run_id=claim.run_id))

@@ -40,6 +40,13 @@ def page(session: Session, limit: int, offset: int) -> tuple[list[Summary], int]
     return summarise(session, session.scalars(newest.limit(limit).offset(offset)).all()), total
 
 
+def of_ids(session: Session, ids: Sequence[str]) -> list[Summary]:
+    """Those that still exist."""
+    return summarise(
+        session, session.scalars(select(Experiment).where(Experiment.id.in_(ids))).all()
+    )
+
+
 def runs(session: Session, experiment_id: str) -> Sequence[Row[Any]]:
     """Plain rows, which load several times faster than mapped objects."""
     of_experiment = select(Run.__table__).where(Run.experiment_id == experiment_id)

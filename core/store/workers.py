@@ -1,6 +1,6 @@
 """Which workers are alive. A busy Celery worker cannot answer a ping, so each one signs in here."""
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from semidual.core.store.models import Now, Worker
@@ -9,15 +9,20 @@ SIGN_IN_SECONDS = 3
 ALIVE_SECONDS = 12
 
 
-def sign_in(session: Session, id_: str) -> None:
+def sign_in(session: Session, id_: str, device: str) -> None:
     sign_out(session, id_)
-    session.add(Worker(id=id_, seen_at=Now()))
+    session.add(Worker(id=id_, seen_at=Now(), device=device))
 
 
 def sign_out(session: Session, id_: str) -> None:
     session.execute(delete(Worker).where((Worker.id == id_) | (Worker.seen_at < Now() - 3600)))
 
 
+def devices(session: Session) -> list[str]:
+    """One for each worker that is alive."""
+    recent = select(Worker.device).where(Worker.seen_at > Now() - ALIVE_SECONDS)
+    return sorted(device or "unknown" for device in session.scalars(recent))
+
+
 def alive(session: Session) -> int:
-    recent = select(func.count()).where(Worker.seen_at > Now() - ALIVE_SECONDS)
-    return session.execute(recent).scalar_one()
+    return len(devices(session))

@@ -5,6 +5,9 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from decimal import Context, Decimal
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -16,7 +19,14 @@ from semidual.core.limits import Limits
 from semidual.core.tables.layout import SAMPLE_ROWS, find_table
 from semidual.core.tables.table import Options, Table
 
-MOST_ROWS = 1_048_575
+MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_575, 16_384, 32_767
+FIRST_DAY = date(1900, 3, 1)  # Before it, spreadsheets have no dates or disagree about them.
+FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 BYTES_PER_CELL = 64  # A sheet is unpacked into a full rectangle of objects.
 
 
@@ -39,7 +49,8 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
     numeric = [name for name, rows in sheets.items() if _has_numbers(rows)]
     if len(numeric) > 1:
         raise InvalidInput(f"The sheets {numeric} all hold numbers. Choose one with `sheet`.")
-    rows = sheets[numeric[0]] if numeric else max(sheets.values(), key=len, default=[])
+    own = numeric[0] if numeric else max(sheets, key=lambda name: len(sheets[name]), default="")
+    rows = sheets.get(own, [])
     columns = {str(j): cells for j, cells in enumerate(zip(*rows, strict=True))}
     grid = pl.DataFrame({j: [_text(cell) for cell in cells] for j, cells in columns.items()})
     table = find_table(grid, options.header)
@@ -52,37 +63,84 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
             column = pl.Series(j, cells)
             whole = column.dtype.is_float() and not table.frame[j].str.contains("[.e]").any()
             typed.append(column.cast(pl.Int64) if whole else column)
-    return replace(table, cells=table.frame.with_columns(typed))
+    others = [name for name in book.sheet_names if name != own and sheets.get(name) != []]
+    return replace(table, cells=table.frame.with_columns(typed), sheets=[own, *others])
 
 
 def write(table: Table) -> bytes:
-    if len(table.frame) > MOST_ROWS:
-        raise TooLarge(f"A sheet holds {MOST_ROWS:,} rows. Ask for CSV or Parquet instead.")
-    options = {
-        "constant_memory": True,
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-    }
-    # Excel keeps 15 digits, so a longer integer is safe only as text.
-    long = [
-        c.cast(pl.String) for c in table.frame if c.dtype.is_integer() and (c.abs() >= 1e15).any()
-    ]
+    """What a cell cannot hold as its own type becomes text. What no cell can hold is refused."""
+    _check_fit(table)
     buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, options) as book:
-        sheet = book.add_worksheet()
-        sheet.add_write_handler(str, type(sheet).write_string)  # Never a formula or a link.
-        if table.names:
-            sheet.write_row(0, 0, table.names)
-        for number, row in enumerate(table.frame.with_columns(long).iter_rows(), bool(table.names)):
-            sheet.write_row(number, 0, row)
+    with xlsxwriter.Workbook(buffer, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet(_sheet_name(table))
+        formats = {kind: book.add_format({"num_format": code}) for kind, code in FORMATS.items()}
+        header = [table.names] if table.names else []
+        for number, row in enumerate(chain(header, table.frame.iter_rows())):
+            for column, value in enumerate(map(_storable, row)):
+                if type(value) is str:  # Never a formula or a link.
+                    sheet.write_string(number, column, value)
+                elif type(value) is _Exact:
+                    sheet.write_number(number, column, value)
+                else:
+                    sheet.write(number, column, value, formats.get(type(value)))
     return buffer.getvalue()
+
+
+class _Exact(float):
+    """XlsxWriter prints 16 digits, and a double can need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
+def _storable(value: Any) -> Any:
+    match value:
+        case float():
+            return _Exact(value)
+        case int() if abs(value) >= 1e15:  # Excel keeps 15 digits.
+            return str(value)
+        case Decimal():
+            return (
+                value
+                if len(value.normalize(Context(prec=99)).as_tuple().digits) <= 15
+                else str(value)
+            )
+        case datetime() if value.tzinfo or value.date() < FIRST_DAY or value.microsecond % 1000:
+            return value.isoformat(" ")
+        case date() if not isinstance(value, datetime) and value < FIRST_DAY:
+            return value.isoformat()
+        case timedelta():
+            return value if value >= timedelta(0) else f"-{-value}"
+    return value
+
+
+def _sheet_name(table: Table) -> str | None:
+    """Other programs allow names that Excel does not."""
+    return re.sub(r"[][:*?/\\]", "_", table.sheets[0])[:31].strip("'") if table.sheets else None
+
+
+def _check_fit(table: Table) -> None:
+    remedy = "Ask for CSV or Parquet instead."
+    if len(table.frame) > MOST_ROWS or table.width > MOST_COLUMNS:
+        raise TooLarge(f"A sheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns. {remedy}")
+    for j, column in enumerate(table.frame):
+        if len(table.label(j)) > MOST_CHARACTERS:
+            raise TooLarge(f"Column {j + 1} has a name that is too long for a sheet. {remedy}")
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            long = (column.cast(pl.String).str.len_chars() > MOST_CHARACTERS).arg_true()
+            if len(long):
+                raise TooLarge(
+                    f"The text in {table.place(long[0], j)} is longer than the "
+                    f"{MOST_CHARACTERS:,} characters that a sheet's cell holds. {remedy}"
+                )
 
 
 def _check_size(data: bytes, limits: Limits) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         limits.check("max_decompressed_bytes", unpacked, "Bytes in the unpacked workbook")
+        shared = b"".join(archive.read(n) for n in archive.namelist() if "sharedStrings" in n)
+        lengths = dict(enumerate(map(len, shared.split(b"</si>"))))
         for name in (name for name in archive.namelist() if "worksheets/" in name):
             xml = archive.read(name)
             columns = {match[1] for match in re.finditer(rb' r="([A-Z]{1,3})\d', xml)}
@@ -91,9 +149,9 @@ def _check_size(data: bytes, limits: Limits) -> None:
             )
             width = max(map(_column_number, columns), default=0)
             limits.check_shape(rows - 1, width)
-            limits.check(
-                "max_decompressed_bytes", BYTES_PER_CELL * rows * width, "Bytes in the sheet"
-            )
+            texts = re.finditer(rb't="s"[^>]*>\s*<v>(\d{1,9})', xml)  # Each use is a copy.
+            size = BYTES_PER_CELL * rows * width + 4 * sum(lengths.get(int(t[1]), 0) for t in texts)
+            limits.check("max_decompressed_bytes", size, "Bytes in the sheet")
 
 
 def _column_number(letters: bytes) -> int:

@@ -11,10 +11,10 @@ from semidual.core.arrays import Array
 from semidual.core.choices import Transform
 from semidual.core.errors import InvalidInput
 from semidual.core.tables import numbers
-from semidual.core.tables.table import Dialect, Options, Table
+from semidual.core.tables.roles import left_out
+from semidual.core.tables.table import Options, Table
 
-INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
-ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|idx|index)|row)|.*[a-z](Id|ID)")
+NOT_CHOSEN = "not chosen"
 LARGEST = 1e100  # Beyond this, squares and their sums overflow.
 
 
@@ -23,7 +23,7 @@ class Features:
     points: Array
     columns: list[int]  # Where the coordinates stand in the table.
     names: list[str] | None
-    ignored: list[str]
+    ignored: dict[str, str]  # The other columns, each with the reason.
     kept: np.ndarray | None  # Which rows these are, if some were dropped.
     weights: Array | None = None
 
@@ -43,7 +43,12 @@ def extract(
     The column of `weights` is no feature, and rows that weigh nothing are left out.
     """
     weighing = [] if weights is None else match(table.labels, [weights], "The table")
-    chosen = feature_columns(table) if wanted is None else match(table.labels, wanted, "The table")
+    if wanted is None:
+        reasons = left_out(table)
+        chosen = [j for j in range(table.width) if j not in reasons]
+    else:
+        chosen = match(table.labels, wanted, "The table")
+        reasons = dict.fromkeys(sorted(set(range(table.width)) - set(chosen)), NOT_CHOSEN)
     columns = [j for j in chosen if j not in weighing]
     if not columns:
         raise InvalidInput(
@@ -58,7 +63,7 @@ def extract(
     else:
         points = np.empty((len(table.cells), len(columns)))
         for position, j in enumerate(columns):
-            points[:, position] = _values(table, j).to_numpy()
+            points[:, position] = table.values(j).to_numpy()
 
     values = _weights(table, weighing[0], drop) if weighing else None
     kept = np.ones(len(points), bool) if values is None else values > 0
@@ -73,7 +78,7 @@ def extract(
         raise InvalidInput(
             "No row has a weight above zero." if len(kept) else "The table has no rows."
         )
-    ignored = [table.label(j) for j in sorted(set(range(table.width)) - {*columns, *weighing})]
+    ignored = {table.label(j): reason for j, reason in reasons.items() if j not in weighing}
     if kept.all():
         return Features(points, columns, names, ignored, None, values)
     return Features(
@@ -83,7 +88,7 @@ def extract(
 
 def _weights(table: Table, column: int, drop: bool) -> Array:
     """With `drop`, a weight that cannot be read counts as zero."""
-    values: Array = _values(table, column).to_numpy()
+    values: Array = table.values(column).to_numpy()
     unreadable = ~(np.abs(values) < LARGEST)
     if (refused := (values < 0) | (unreadable & (not drop))).any():
         row = int(refused.argmax())
@@ -102,6 +107,8 @@ def for_map(table: Table, names: list[str] | None, dim: int, options: Options) -
     wanted = options.columns or (names if table.names else None)
     if names and options.columns and table.names:
         wanted = _in_order_of(names, options.columns)
+    if not wanted and table.names and is_numbering(table.names):
+        wanted = [str(j) for j in range(table.width)]
     if not wanted and not table.names and table.width == dim:
         wanted = [table.label(j) for j in range(dim)]
     features = extract(table, wanted, options.drop_bad_rows)
@@ -111,6 +118,11 @@ def for_map(table: Table, names: list[str] | None, dim: int, options: Options) -
             "columns. Choose the right ones with `columns`."
         )
     return features
+
+
+def is_numbering(names: Sequence[str] | None) -> bool:
+    """Whether they are pandas' default labels 0, 1, …, in any order."""
+    return bool(names) and set(names or ()) == set(map(str, range(len(names or ()))))
 
 
 def _in_order_of(names: list[str], chosen: Sequence[str]) -> Sequence[str]:
@@ -147,7 +159,10 @@ def match(names: Sequence[str], wanted: Sequence[str], owner: str) -> list[int]:
     if missing := [name for name, hits in zip(wanted, found, strict=True) if not hits]:
         raise InvalidInput(f"{owner} has no column {_listed(missing)}. It has {_listed(names)}.")
     if twice := [name for name, hits in zip(wanted, found, strict=True) if len(hits) > 1]:
-        raise InvalidInput(f"{owner} has several columns named {twice[0]!r}. Rename one.")
+        raise InvalidInput(
+            f"{owner} has several columns named {twice[0]!r}. "
+            "Rename one or, if it has two header rows, keep only one."
+        )
     positions = [hits[0] for hits in found]
     if len(set(positions)) < len(positions):
         raise InvalidInput(f"{_listed(wanted)} name a column twice.")
@@ -169,53 +184,18 @@ def align(
     return list(range(dims[0]))
 
 
-def feature_columns(table: Table) -> list[int]:
-    """The columns that are mostly numbers, other than an index or ids."""
-    return [j for j in range(table.width) if _is_feature(table, j)]
-
-
-def _is_feature(table: Table, j: int) -> bool:
-    name = table.names[j].strip() if table.names else None
-    if name is not None and INDEX_NAME.fullmatch(name) and j == 0:
-        return False
-    if name is None and isinstance(table.cells, np.ndarray):
-        return True
-    column = table.frame.to_series(j)
-    if column.dtype == pl.String:
-        if not numbers.is_numeric(column) or _is_zero_padded(column):
-            return False
-    elif not column.dtype.is_numeric() or column.null_count() == len(column) > 0:
-        return False
-    if name is not None and (ID_NAME.fullmatch(name) or INDEX_NAME.fullmatch(name)):
-        values = _values(table, j)
-        return not (values == values.floor()).all()
-    return True
-
-
-def _is_zero_padded(column: pl.Series) -> bool:
-    """Codes such as 007. Shuffled ones may pad only a few, so every cell is looked at."""
-    if not all((cell or "0").strip().isdigit() for cell in column.head(20).to_list()):
-        return False
-    return column.str.contains(r"^\s*0[0-9]").any() and not column.str.contains("[.,]").any()
-
-
-def _values(table: Table, j: int) -> pl.Series:
-    column = table.frame.to_series(j)
-    if column.dtype == pl.String:
-        return numbers.parse(column, (table.dialect or Dialect()).decimal_mark)
-    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
-        raise InvalidInput(f"Column {table.label(j)!r} holds {column.dtype}, and not numbers.")
-    return column.cast(pl.Float64)
-
-
 def _bad_cell(table: Table, row: int, column: int, bad_rows: int) -> str:
     cell = table.cells[row, column]
     text = "" if cell is None else str(cell).strip()[:40]
     fault = f"holds {text!r}, which is not a usable number" if text else "is empty"
+    if text == "nan":
+        fault = "is NaN, or masked"
     remedy = "Fix it"
     if re.fullmatch(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+", text):
         fault = f"holds {text!r}, where the mark could separate decimals or thousands"
         remedy = "Save it with decimal points and no thousands separators"
+    elif row == 0 and table.names and text and not numbers.is_number(pl.Series([text]))[0]:
+        remedy = "If the header has two rows, keep only one. Otherwise fix it"
     elif row == 0 and table.names is None and table.lines is not None:
         remedy = "If that row is the header, set `header`. Otherwise fix it"
     return (

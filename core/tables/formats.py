@@ -1,19 +1,48 @@
 """Reads and writes a table in any of the formats."""
 
+import gzip
 import io
+import zlib
+from collections.abc import Iterable
 
 import polars as pl
 
 from semidual.core.arrays import Array
 from semidual.core.errors import InvalidInput, UnsupportedFormat
 from semidual.core.limits import Limits
-from semidual.core.tables import excel, matrices, text
+from semidual.core.tables import excel, json, matrices, text
 from semidual.core.tables.features import Features
 from semidual.core.tables.media import Format
 from semidual.core.tables.table import Options, Table
 
 SIGNATURES = {b"\x93NUMPY": Format.NPY, b"PAR1": Format.PARQUET, b"PK\x03\x04": Format.XLSX}
-UNREAD = (b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"\x89HDF", b"\x89PNG", b"%PDF", b"FCS")
+GZIP = b"\x1f\x8b"
+TEXT_FACTOR = 4  # The copies of a table's text that writing it can take.
+UNREAD = (b"\xd0\xcf\x11\xe0", GZIP, b"\x89HDF", b"\x89PNG", b"%PDF", b"FCS")
+
+
+def load(
+    data: bytes, declared: Format | None, options: Options, limits: Limits
+) -> tuple[Table, Format]:
+    """A user's file, which may be gzipped, and the format that it proves to have."""
+    if data.startswith(GZIP):
+        data = _unzipped(data, limits)
+    format_ = recognise(data, declared)
+    return read(data, format_, options, limits), format_
+
+
+def _unzipped(data: bytes, limits: Limits) -> bytes:
+    """It may unpack to as much as could have been sent."""
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while piece := file.read(2**20):
+                unpacked.write(piece)
+                for limit in ("max_body_bytes", "max_decompressed_bytes"):
+                    limits.check(limit, unpacked.tell(), "Bytes in the unpacked file")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInput(f"The file is not a whole gzip file: {error}.") from error
+    return unpacked.getvalue()
 
 
 def recognise(data: bytes, declared: Format | None) -> Format:
@@ -37,14 +66,16 @@ def read(data: bytes, format_: Format, options: Options, limits: Limits) -> Tabl
         case Format.NPY:
             return matrices.read_npy(data, limits)
         case Format.JSON:
-            return matrices.read_json(data, limits)
+            return json.read(data, limits)
 
 
 def write(
     table: Table, features: Features, points: Array, format_: Format, **notes: object
-) -> list[bytes | memoryview]:
+) -> Iterable[bytes | memoryview]:
     """The table with `points` for its features, as the pieces of a file. JSON has `notes` too."""
     moved = table.with_points(features.columns, points, features.kept)
+    if format_ == Format.JSON and table.records:
+        return [moved.frame.write_json().encode()]
     if format_ in (Format.NPY, Format.JSON):
         return _write_numbers(moved, sorted(features.columns), format_, notes)
     if format_ == Format.PARQUET:
@@ -58,6 +89,25 @@ def write(
     return [text.write(moved, tabs=format_ == Format.TSV)]
 
 
+def check_written_size(table: Table, format_: Format, limits: Limits) -> None:
+    """Parquet stores a repeated text once, but most formats spell it out in every row."""
+    if isinstance(table.cells, pl.DataFrame) and table.lines is None and format_ != Format.NPY:
+        size = TEXT_FACTOR * sum(map(_text_bytes, table.cells))
+        limits.check("max_decompressed_bytes", size, "Bytes needed to write the table's text")
+
+
+def _text_bytes(column: pl.Series) -> int:
+    if column.dtype == pl.Struct:
+        return sum(map(_text_bytes, column.struct.unnest()))
+    if column.dtype.is_nested():
+        return 8 * len(items := column.explode()) + _text_bytes(items)
+    if column.dtype == pl.Binary:
+        return int(column.bin.size().cast(pl.Int64).sum())
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return int(column.cat.len_bytes().cast(pl.Int64).sum())
+    return int(column.str.len_bytes().cast(pl.Int64).sum()) if column.dtype == pl.String else 0
+
+
 def pack(table: Table) -> bytes:
     """A table in the quickest format that keeps it whole. With no names, it has no header."""
     if isinstance(table.cells, pl.DataFrame):
@@ -67,24 +117,23 @@ def pack(table: Table) -> bytes:
 
 def _write_numbers(
     table: Table, columns: list[int], format_: Format, extra: dict[str, object]
-) -> list[bytes | memoryview]:
+) -> Iterable[bytes | memoryview]:
     """A matrix has no room for text: JSON lists such columns apart, and .npy leaves them out."""
     matrix: Array
     if isinstance(table.cells, pl.DataFrame):
         matrix, others = table.cells[:, columns].to_numpy(), set(range(table.width)) - set(columns)
-        extra["other_columns"] = {
-            table.label(j): _jsonable(table.cells[:, j]) for j in sorted(others)
-        }
+        if format_ == Format.JSON:
+            extra["other_columns"] = {
+                table.label(j): _jsonable(table.cells[:, j]) for j in sorted(others)
+            }
     else:
         matrix, columns = table.cells, list(range(table.width))
     if table.names:
         extra["columns"] = [table.label(j) for j in columns]
     matrix = matrix.reshape(-1) if table.flat else matrix
-    return (
-        matrices.write_npy(matrix)
-        if format_ == Format.NPY
-        else [matrices.write_json(matrix, **extra)]
-    )
+    if format_ == Format.NPY:
+        return matrices.write_npy(matrix)
+    return json.write({"points": matrix}, **extra)
 
 
 def _jsonable(column: pl.Series) -> list[object]:

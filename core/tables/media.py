@@ -21,4 +21,4 @@ class Format(StrEnum):
 
     @classmethod
     def of_file(cls, name: str) -> "Format | None":
-        return cls.__members__.get(PurePath(name).suffix[1:].upper())
+        return cls.__members__.get(PurePath(name.lower().removesuffix(".gz")).suffix[1:].upper())

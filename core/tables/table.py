@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from semidual.core.arrays import Array
+from semidual.core.errors import InvalidInput
+from semidual.core.tables import numbers
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Table:
     lines: np.ndarray | None = None
     dialect: Dialect | None = None
     flat: bool = field(default=False, kw_only=True)  # It came as a one-dimensional array.
+    records: bool = field(default=False, kw_only=True)  # It came as a JSON list of objects.
+    sheets: Sequence[str] = field(
+        default=(), kw_only=True
+    )  # Its own, and then its workbook's others.
 
     @property
     def width(self) -> int:
@@ -60,6 +66,17 @@ class Table:
     @property
     def labels(self) -> list[str]:
         return [self.label(j) for j in range(self.width)]
+
+    def values(self, column: int) -> pl.Series:
+        """As floats, with null for what is unreadable."""
+        cells = self.frame.to_series(column)
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+            return numbers.parse(cells.cast(pl.String), (self.dialect or Dialect()).decimal_mark)
+        if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+            raise InvalidInput(
+                f"Column {self.label(column)!r} holds {cells.dtype}, and not numbers."
+            )
+        return cells.cast(pl.Float64)
 
     def place(self, row: int, column: int) -> str:
         line = row + 1 if self.lines is None else int(self.lines[row])

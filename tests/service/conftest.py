@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,16 @@ def own_stack(request, tmp_path):
     """A service that is not started yet, and that a test may break."""
     with Stack.on(request.param, request, tmp_path, lease_seconds=4, checkpoint_seconds=1) as stack:
         yield stack
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """The data folder of a stack in `tmp_path`, as a disk of 8 MB."""
+    (disk := tmp_path / "data").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.fixture(scope="package")

@@ -147,3 +147,12 @@ def test_metrics_and_logs_follow_the_work(stack, study):
     entries = [json.loads(line) for line in stack.log.splitlines() if line.startswith("{")]
     logged = {entry["run_id"] for entry in entries if entry.get("experiment_id") == study["id"]}
     assert logged == {run["id"] for run in stack.runs(study["id"])}
+
+
+def test_problems_are_documented_under_their_own_media_type(stack):
+    paths = stack.get("/openapi.json").json()["paths"]
+    refusals = [
+        operation["responses"]["4XX"] for path in paths.values() for operation in path.values()
+    ]
+    assert {tuple(refusal["content"]) for refusal in refusals} == {("application/problem+json",)}
+    assert "detail" in refusals[0]["content"]["application/problem+json"]["schema"]["required"]

@@ -1,14 +1,17 @@
 """Whatever breaks, a run ends with one result, equal to an undisturbed run's."""
 
+import contextlib
 import resource
+import shutil
 import signal
-import subprocess
+import sqlite3
 import time
 
 import pytest
 import redis
 
 from semidual.core.broker import TASK, Broker
+from semidual.core.store.workers import ALIVE_SECONDS
 from tests.servers import Stack, is_gone, until
 from tests.service.conftest import CLUSTERS, ENDLESS, QUICK
 
@@ -155,21 +158,52 @@ def test_under_a_memory_cap_a_huge_run_fails_and_a_huge_body_is_refused(own_stac
     stack.finish(stack.submit(SMALL))
 
 
-def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path, rng):
-    (disk := tmp_path / "data").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk]).returncode:
-        pytest.skip("needs the right to mount a small disk")
-    try:
-        with Stack(tmp_path).serve() as stack:
-            kept = stack.upload(rng.normal(size=(50, 2)))
-            response = stack.post(
-                "/datasets", json={"points": rng.normal(size=(200_000, 2)).tolist()}
-            )
-            assert (response.status_code, "disk is full" in response.json()["detail"]) == (
-                507,
-                True,
-            )
-            assert [dataset["id"] for dataset in stack.get("/datasets").json()["items"]] == [kept]
-            stack.finish(stack.submit(SMALL))
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
+def test_a_full_disk_gives_a_clear_error_damages_nothing_and_has_a_way_out(
+    tmp_path, small_disk, rng
+):
+    with Stack(tmp_path).serve() as stack:
+        large, kept = (stack.upload(rng.normal(size=(n, 2))) for n in (250_000, 50))
+        response = stack.post("/datasets", json={"points": rng.normal(size=(400_000, 2)).tolist()})
+        assert (response.status_code, "disk is full" in response.json()["detail"]) == (507, True)
+        assert [dataset["id"] for dataset in stack.get("/datasets").json()["items"]] == [
+            kept,
+            large,
+        ]
+
+        id_ = under_way(stack, ENDLESS)
+        with contextlib.suppress(OSError):
+            (small_disk / "filler").write_bytes(bytes(2**23))
+        assert shutil.disk_usage(small_disk).free == 0
+        time.sleep(ALIVE_SECONDS + 1)
+        assert stack.experiment(id_)["waiting"] is None
+        assert stack.post(f"/experiments/{id_}/cancel").json()["status"] == "cancelled"
+        assert stack.delete(f"/datasets/{large}").status_code == 204
+        assert shutil.disk_usage(small_disk).free > 3.5e6
+        stack.finish(stack.submit(SMALL))
+
+
+def test_serve_replaces_a_worker_that_froze_inside_a_write(tmp_path):
+    with Stack(tmp_path, lease_seconds=4).serve() as stack:
+        id_, (frozen,) = under_way(stack, ENDLESS), stack.api.children()
+        with contextlib.closing(
+            sqlite3.connect(tmp_path / "data" / "semidual.db", timeout=0)
+        ) as db:
+
+            def holds_the_lock():
+                try:
+                    db.executescript("BEGIN IMMEDIATE; ROLLBACK")
+                except sqlite3.OperationalError:
+                    return True
+                return False
+
+            while True:  # It writes a heartbeat every second.
+                if holds_the_lock():
+                    frozen.suspend()
+                    time.sleep(0.3)
+                    if holds_the_lock():
+                        break
+                    frozen.resume()
+        stack.post(f"/experiments/{id_}/cancel").raise_for_status()
+        assert is_gone(frozen)
+        stack.finish(stack.submit(SMALL))
+        assert "A worker froze" in stack.log

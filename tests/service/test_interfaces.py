@@ -11,6 +11,7 @@ import pytest
 import semidual
 from semidual.library.client import ServiceError
 from tests.service.conftest import ENDLESS, QUICK, STUDY
+from tests.tables.test_reading import xlsx
 
 
 def test_two_commands_lead_from_two_files_to_moved_rows(stack):
@@ -22,7 +23,7 @@ def test_two_commands_lead_from_two_files_to_moved_rows(stack):
         "y,x\n" + "".join(f"{y - 1},{x + 10.5}\n" for _, x, y in rows)
     )
     fit = stack.cli("fit", "a.csv", "b.csv", check=True)
-    assert "not used: id" in fit.stderr
+    assert "not used: id (codes with leading zeros)" in fit.stderr
     stack.cli("transport", "latest", "a.csv", check=True)
     moved = pd.read_csv(stack.folder / "a.moved.csv", sep=";", decimal=",", dtype={"id": str})
     assert moved["id"].tolist() == [row[0] for row in rows]
@@ -35,6 +36,13 @@ def test_two_commands_lead_from_two_files_to_moved_rows(stack):
         semidual.load(stack.folder / "map.safetensors")([[0, 0]]), [[10, -1]]
     )
     assert "overwrite" in stack.cli("transport", "latest", "a.csv", "-o", "a.csv").stderr
+    assert "No .fcs file" in stack.cli("transport", "latest", "a.csv", "-o", "out.fcs").stderr
+    assert not (stack.folder / "out.fcs").exists()
+
+    book = xlsx(notes=[["Read me"]], cells=[["x", "y"], *(row[1:] for row in rows)])
+    (stack.folder / "a.xlsx").write_bytes(book)
+    assert "left out: notes." in stack.cli("transport", "latest", "a.xlsx", check=True).stdout
+    assert list(pd.read_excel(stack.folder / "a.moved.xlsx", None)) == ["cells"]
 
 
 def test_keep_shares_reaches_the_worker(stack, rng):

@@ -1,4 +1,5 @@
 import contextlib
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,7 +17,7 @@ from sqlalchemy import select
 from semidual.core.errors import Conflict, QueueFull
 from semidual.core.limits import Limits
 from semidual.core.spec.experiment import Spec
-from semidual.core.store import experiments, queue, summaries
+from semidual.core.store import experiments, files, maps, queue, summaries
 from semidual.core.store.models import Experiment, StoredMap
 
 RESULT = queue.Result({"estimator": "linear"}, b"", [], {})
@@ -141,3 +142,30 @@ def test_an_idempotency_key_outlives_a_new_field_in_the_spec(database):
         stored = session.get(Experiment, first)
         stored.spec = {name: value for name, value in stored.spec.items() if name != "keep_shares"}
     assert submit(database, 1, "key") == first
+
+
+@pytest.mark.slow
+def test_a_checkpoint_past_what_one_value_can_hold_comes_back_and_can_be_dumped(
+    database, url, request
+):
+    submit(database, 1)
+    claim, data = do(database, queue.claim), bytes(range(256)) * (550_000_000 // 256)
+    do(database, queue.save_checkpoint, claim, data)
+    with database.read() as session:
+        same = queue.load_checkpoint(session, claim) == data
+    assert same
+    if not database.is_sqlite:
+        dump = request.getfixturevalue("postgres").bin / "pg_dump"
+        subprocess.run([dump, url], stdout=subprocess.DEVNULL, check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("url", ["postgres"], indirect=True)
+def test_a_map_that_is_deleted_while_it_is_read_is_read_whole(database):
+    id_ = submit(database, 1)
+    result = queue.Result({"estimator": "linear"}, bytes(files.PART_BYTES + 1), [{"step": 0}], {})
+    do(database, queue.succeed, do(database, queue.claim), result, 1)
+    with database.read() as session:
+        stored = session.scalar(select(StoredMap))
+        do(database, experiments.delete, id_)
+        assert (stored.curve, len(maps.file(session, stored))) == (result.curve, len(result.data))

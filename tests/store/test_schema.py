@@ -10,6 +10,8 @@ from alembic.migration import MigrationContext
 
 import semidual
 from semidual.core.store import datasets
+from semidual.core.store.database import Database
+from semidual.core.store.migrate import migrate
 from semidual.core.store.models import Base
 from semidual.core.tables.features import Features
 from tests.servers import Stack
@@ -43,8 +45,8 @@ def test_instances_may_migrate_at_once(url):
 
 def test_a_dataset_of_several_blocks_comes_back_exactly(database, rng):
     points, weights = rng.normal(size=(700_001, 2)), rng.uniform(1, 2, 700_001)
-    plain = Features(points, [0, 1], ["a", "b"], [], None)
-    weighted = Features(points, [0, 1], ["B", "A"], [], None, weights)
+    plain = Features(points, [0, 1], ["a", "b"], {}, None)
+    weighted = Features(points, [0, 1], ["B", "A"], {}, None, weights)
     with database.write() as session:
         ids = (
             datasets.add(session, None, plain).id,
@@ -56,6 +58,20 @@ def test_a_dataset_of_several_blocks_comes_back_exactly(database, rng):
     np.testing.assert_allclose(target.probabilities, weights / weights.sum())
     assert source.effective_size == len(points)
     assert names == ["a", "b"]
+
+
+def test_deleting_a_dataset_frees_its_disk(tmp_path, rng):
+    database = Database(f"sqlite:///{tmp_path}/test.db")
+    migrate(database)
+    with database.write() as session:
+        features = Features(rng.normal(size=(10**6, 2)), [0, 1], None, {}, None)
+        id_ = datasets.add(session, None, features).id
+    database.tidy()
+    with database.write() as session:
+        datasets.delete(session, id_)
+    database.tidy()
+    database.engine.dispose()
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 10**6
 
 
 def test_what_the_first_format_stored_still_opens(tmp_path):
@@ -80,3 +96,5 @@ def test_what_the_first_format_stored_still_opens(tmp_path):
         )
         assert [d["rows"] for d in stack.get("/datasets").json()["items"]] == [300, 300]
         stack.finish(expected["interrupted"])
+        assert stack.get(f"/maps/{expected['map']}").json()["quality"]["status_after"] is None
+        assert stack.get(f"/experiments/{expected['interrupted']}").json()["map_id"]

@@ -1,10 +1,13 @@
+import gzip
 import io
+import json
 import zipfile
 
 import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,7 +26,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 def read(data, limits=None, **options):
     data, options = data.encode() if isinstance(data, str) else data, Options(**options)
-    table = formats.read(data, formats.recognise(data, None), options, limits or Limits())
+    table, _ = formats.load(data, None, options, limits or Limits())
     return extract(table, options.columns, options.drop_bad_rows)
 
 
@@ -67,6 +70,11 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "single spaces": '"x" "y µm"\n"1" 1.5 -2\n"2" 0.25 1300\n"3" 4 5.125\n',
     "savetxt with spaces": '# x "y µm"\n1.5e+00 -2.0e+00\n2.5e-01 1.3e+03\n4.0e+00 5.125e+00\n',
+    "gzip": gzip.compress(CLEAN.encode()),
+    "records": json.dumps([{"kind": "T", **dict(zip(NAMES, row, strict=True))} for row in POINTS]),
+    "r row names of copies": "x\ty µm\n1\t1.5\t-2\n1.1\t0.25\t1300\n2\t4\t5.125\n",
+    "r row names and a blank": "x\ty µm\tnote\n1\t1.5\t-2\t\n2\t0.25\t1300\tok\n3\t4\t5.125\tok\n",
+    "a very long note": f"x,y µm,note\n1.5,-2,{'n' * 140_000}\n0.25,1300,a\n4,5.125,b\n",
     "minus sign": CLEAN.replace("-", "−"),
     "savetxt": "# " + CLEAN,
     "pandas index": ",x,y µm\n0,1.5,-2\n1,0.25,1300\n2,4,5.125\n",
@@ -87,6 +95,65 @@ def test_a_file_as_people_save_it_equals_the_clean_one(data):
     assert (features.points.tolist(), features.names) == (POINTS, NAMES)
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        "     a       b\n",
+        "# a b\n",
+        "# a, b\n",
+        "# run 7 of lab A\n# a b\n",
+        "# run 7 of lab A\n",
+        "",
+    ],
+)
+@pytest.mark.parametrize("row", ["{:6} {:7}\n", "{:e} {:e}\n"], ids=["aligned", "savetxt"])
+def test_numbers_between_spaces(above, row):
+    features = read(above + "".join(row.format(*point) for point in POINTS))
+    assert (features.points.tolist(), features.names) == (
+        POINTS,
+        ["a", "b"] if "b\n" in above else None,
+    )
+
+
+RISING, MIXED = np.arange(40), np.arange(40) * 7 % 40
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("Event.No", MIXED, "a counter"),
+        ("EventNumberDP", RISING, "a counter"),
+        ("Time", RISING // 2 * 0.37, "a time that counts up"),
+        ("date", 45_292 + MIXED, "a spreadsheet's serial dates"),
+        ("Time", MIXED * 0.37, None),
+        ("Event_length", MIXED, None),
+        ("events", MIXED % 3, None),
+        ("day", MIXED, None),
+        ("dose", RISING, None),
+    ],
+)
+def test_a_column_is_left_out_only_where_its_values_agree_with_its_name(name, values, reason):
+    data = f"x,{name}\n" + "".join(f"0.5,{value}\n" for value in values)
+    assert read(data).ignored.get(name) == reason
+    assert read(data, columns=["x", name]).points[:, 1].tolist() == values.tolist()
+
+
+def test_json_in_many_pieces_is_read_whole_and_its_faults_keep_their_rows(rng):
+    rows = rng.normal(size=(30_000, 2)).tolist()
+    for document in ({"points": rows}, [row[0] for row in rows]):
+        points = read(json.dumps(document, indent=1)).points
+        assert points.tolist() == [row[: points.shape[1]] for row in rows]
+    rows[25_000][1] = "x"
+    with pytest.raises(InvalidInput, match="row 25001, column 2"):
+        read(json.dumps(rows))
+
+
+def test_valid_utf8_is_never_taken_for_anything_else():
+    for word in map(chr, range(0x4E00, 0x9FFF, 97)):
+        data = f"site,x\n{word}瘤,1.5\nSouth lab,2.5\n".encode()
+        assert formats.read(data, Format.CSV, Options(), Limits()).frame[0, 0] == f"{word}瘤"
+
+
 @pytest.mark.parametrize("above", ["", "Run 3\n", "Run 3,\n"])
 def test_without_a_header_no_row_is_lost(above):
     features = read(above + CLEAN.partition("\n")[2])
@@ -94,7 +161,11 @@ def test_without_a_header_no_row_is_lost(above):
 
 
 def test_what_is_not_a_feature_is_listed():
-    assert read(SAME["ids and text"]).ignored == ["cell_id", "code", "type"]
+    assert read(SAME["ids and text"]).ignored == {
+        "cell_id": "whole numbers, named as ids",
+        "code": "codes with leading zeros",
+        "type": "not numbers",
+    }
     assert read(SAME["ids and text"], columns=[" Y µM", "cell_id"]).points[0].tolist() == [-2, 1]
 
 
@@ -156,7 +227,13 @@ def test_arrays_of_any_width_and_order(dtype):
         ("id,x\na,1\nb,2\nTotal (n=2),3\n", "Row 4.* looks like a summary"),
         ("body mass,y\nkg,cm\n1,2\n3,4\n", "row 2 .*'body mass' holds 'kg'"),
         ("1 255 128\n2 100 100\n", "separated by spaces"),
-        ("1.5   2\n0.25  3\n", "padded"),
+        ("x,y\n1.5,2,3\n0.25,5,6\n", "2 names, but the rows have 3"),
+        (",a,a\n,x,y\n0,1.5,2\n1,2.5,3\n", "several columns named 'a'.* two header rows"),
+        ("x,y\n1,2\n3,4\n5," + "n" * 140_000, r"row 4 \(data row 3\), column 'y'"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "not a whole gzip"),
+        ('{"points": [[1, 2], [3, 4]', "not valid JSON"),
+        ('{"points": [[1, 2], 3]}', "not a list"),
+        ('[{"x": 1}, 2]', "records"),
         ("x\n1 234,5\n2 000,25\n", "decimal comma"),
         ("a b\n1,5 2,5\n3,5 4,5\n", "decimal comma"),
         ("1,5 2,5\n3,5 4,5\n", "decimal comma"),
@@ -199,7 +276,12 @@ def test_small_files_that_unpack_to_too_much_are_refused():
     book.save(corners := io.BytesIO())
     with zipfile.ZipFile(padded := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(2 * 10**6))
-    for data in (corners.getvalue(), padded.getvalue(), parquet({"a": np.zeros(10**6)})):
+    notes = io.BytesIO()
+    with xlsxwriter.Workbook(notes) as shared_strings:
+        shared_strings.add_worksheet().write_column(0, 0, ["n" * 10_000] * 200)
+    keys = json.dumps([{f"{j}": 1} for j in range(500)])
+    files = [buffer.getvalue() for buffer in (corners, padded, notes)]
+    for data in (*files, keys, gzip.compress(bytes(10**7)), parquet({"a": np.zeros(10**6)})):
         with pytest.raises(TooLarge, match="SEMIDUAL_MAX_DECOMPRESSED_BYTES"):
             read(data, Limits(max_decompressed_bytes=10**6))
 

@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -58,8 +59,50 @@ def test_text_stays_text_in_a_workbook():
 
 
 def test_typed_text_does_not_become_a_formula_in_csv():
-    data = parquet({"x": [1.0], "y": [2.0], "=a": ["=1+1"], "b": ["-ctrl"]})
-    assert shifted(data, Format.CSV) == b"x,y,'=a,b\n11.0,102.0,'=1+1,-ctrl\n"
+    risky, plain = ["=1+1", "+A1", "-A1*2", " @x", "-ctrl"], ["-5", "+1.5e3", "-", "a=b", "CD4+"]
+    data = parquet({"x": [1.0] * 10, "y": [2.0] * 10, "=a": risky + plain})
+    cells = [line.split(",")[2] for line in shifted(data, Format.CSV).decode().splitlines()]
+    assert cells == ["'=a", *(f"'{cell}" for cell in risky), *plain]
+
+
+@pytest.mark.parametrize(
+    ("value", "stored"),
+    [
+        (0.1 + 0.2, 0.30000000000000004),
+        (datetime.timedelta(hours=50, minutes=1), datetime.timedelta(hours=50, minutes=1)),
+        (datetime.timedelta(hours=-1), "-1:00:00"),
+        (datetime.time(13, 5), datetime.time(13, 5)),
+        (datetime.date(1850, 6, 1), "1850-06-01"),
+        (datetime.datetime(1899, 12, 31, 8), "1899-12-31 08:00:00"),
+        (datetime.datetime(2026, 1, 2, tzinfo=datetime.UTC), "2026-01-02 00:00:00+00:00"),
+        (Decimal("1234567890.1234567891"), "1234567890.1234567891"),
+        (Decimal("12.50"), 12.5),
+        (2**62 + 1, str(2**62 + 1)),
+    ],
+    ids=str,
+)
+def test_no_other_cell_changes_in_a_workbook(value, stored):
+    moved = shifted(parquet({"other": [value], "x": [1.0], "y": [2.0]}), Format.XLSX)
+    assert list(openpyxl.load_workbook(io.BytesIO(moved)).active.values)[1] == (stored, 11, 102)
+
+
+@pytest.mark.parametrize(
+    ("others", "words"),
+    [
+        ({"note": ["n" * 32_768]}, "row 1, column 'note'"),
+        ({f"c{j}": [1] for j in range(16_383)}, "16,384"),
+    ],
+    ids=["long", "wide"],
+)
+def test_what_a_sheet_cannot_hold_is_refused(others, words):
+    with pytest.raises(InvalidInput, match=words):
+        shifted(parquet({**others, "x": [1.0], "y": [2.0]}), Format.XLSX)
+
+
+def test_records_come_back_as_records():
+    assert json.loads(shifted(b'[{"id": "07", "y": 1, "x": 2}]')) == [
+        {"id": "07", "y": 101, "x": 12}
+    ]
 
 
 def test_a_workbook_keeps_its_dates_and_numbers():
