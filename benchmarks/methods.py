@@ -18,7 +18,7 @@ from semidual.core.estimators.entropic import entropic_path
 from semidual.core.estimators.neural import Neural
 from semidual.core.estimators.protocol import Estimator
 from semidual.core.estimators.quantile import quantile
-from semidual.core.fitting.compose import Composite
+from semidual.core.fitting.composite import Composite
 from semidual.core.measure.split import Sample
 from semidual.core.solver.settings import PRESETS, Request
 from semidual.core.solver.trainer import Job

@@ -106,8 +106,8 @@ class TrainingRecord(TypedDict, total=False):
     reason: str
     game_share: float
     """The game's share in the blend with the closed form, from 0 to 1."""
-    bend: float | None
-    """The mean square of the map's non-linear movement, over the target's variance."""
+    bend: float
+    """The share of the moved rows' variance that is no affine function of the source's."""
     rounds: list[RoundRecord]
     potential_on: Side
     steps: int

@@ -11,7 +11,7 @@ from semidual.core.devices import choose_device
 from semidual.core.errors import warn_left_out
 from semidual.core.estimators.neural import Neural
 from semidual.core.fitting import fit as fitting
-from semidual.core.fitting.compose import Composite
+from semidual.core.fitting.composite import Composite
 from semidual.core.fitting.problem import Problem
 from semidual.core.limits import Limits
 from semidual.core.maps.map import Map

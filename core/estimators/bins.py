@@ -48,7 +48,7 @@ class Grid:
 
     def mean(self, values: np.ndarray) -> Array:
         """Of each row, as a column vector."""
-        return values @ self.widths[:, None]
+        return np.asarray(values @ self.widths[:, None])
 
     def spread(self, values: Array) -> Array:
         """The mean absolute deviation of each row, as a column vector."""

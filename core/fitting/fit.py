@@ -11,7 +11,8 @@ from semidual.core.estimators.closed_form import capped
 from semidual.core.evaluation.gaps import diagnose
 from semidual.core.evaluation.quality import assess
 from semidual.core.evaluation.verdict import verdict
-from semidual.core.fitting.compose import Composite, Composition
+from semidual.core.fitting.composite import Composite
+from semidual.core.fitting.composition import Composition
 from semidual.core.fitting.problem import Problem
 from semidual.core.fitting.record import record
 from semidual.core.maps.map import Map
@@ -47,7 +48,8 @@ def fit(
         diagnostics = diagnose(training.game, *test, coupled=truth is not None)
 
     # Once they have been measured, the closed-form parts may as well learn from the test rows.
-    if any(len(capped(all_rows)) > len(part) for all_rows, part in zip(whole, seen, strict=True)):
+    more = any(len(capped(rows)) > len(part) for rows, part in zip(whole, seen, strict=True))
+    if more and (composition.closed or composition.forward.stages or composition.inverse.stages):
         composition = estimator.compose(training, *whole, problem.cost_domains)
     rows = source.whole[:MOVED_ROWS]
     info = MapInfo(
@@ -75,15 +77,14 @@ def fit(
 
 def _quality(problem: Problem, composition: Composition) -> Quality:
     source, target, transport = problem.source, problem.target, composition.transport
-    if not np.isfinite(
-        [transport(source.test.points).sum(), transport(target.test.points, "inverse").sum()]
-    ).all():
+    both_ways = transport(source.test.points), transport(target.test.points, "inverse")
+    if not all(np.isfinite(moved).all() for moved in both_ways):
         raise Diverged("Training diverged: the map is not finite. Lower the learning rates.")
     names = labels(problem.columns, source.test.dim)
     baselines = {name: BASELINES[name](source.seen, target.seen) for name in REPORTED_BASELINES}
     quality = assess(transport, baselines, source, target, problem.cost_domains, names)
-    for column, tied in zip(quality.columns or [], composition.tied, strict=True):
-        column.tied = bool(tied)
+    for j, column in enumerate(quality.columns or []):
+        column.tied = j in composition.forward.tied
     quality.outliers = problem.outliers
     quality.verdict = verdict(quality)
     return quality

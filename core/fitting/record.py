@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from semidual.core.estimators.neural import Training
-from semidual.core.fitting.compose import Composition
+from semidual.core.fitting.composition import Composition
 from semidual.core.measure.split import Sample
 from semidual.core.reports import RoundRecord, TrainingRecord
 from semidual.core.solver.search import Played

@@ -22,6 +22,7 @@ from semidual.core.solver.validation import Score, round_trip, validate, validat
 LONG_RUN = 100
 # What fine-tuning must divide the round trip's error by. On `mix3to10` a smaller gain misleads.
 FINE_TUNING_GAIN = 1.5
+FINE_ENOUGH = 0.01  # Of the variance. A round trip with less error is not worth the time.
 WIDEST_ON_ONE_THREAD = 256
 
 
@@ -92,9 +93,10 @@ class Solver:
     def _fine_tuned(self, trial: Trial[Players]) -> Players:
         """T can learn its rows by heart, and then fails on new ones. Fine-tuning mends that, but
         blunts a T that did not need it. The reserve, which no round has trained on, tells which."""
-        if not (steps := self._schedule.fine_tuning):
-            return trial.networks
+        players, steps = trial.networks, self._schedule.fine_tuning
         _, y = oriented((self.source, self.target), trial.potential_on)
-        tuned = self._trainer.fine_tune(trial.networks, trial.hyperparameters, y.around, steps)
-        before, after = (round_trip(players, y, y.reserve) for players in (trial.networks, tuned))
-        return tuned if FINE_TUNING_GAIN * after < before else trial.networks
+        before = round_trip(players, y, y.reserve) if steps else 0
+        if before < FINE_ENOUGH * trial.score.variance:
+            return players
+        tuned = self._trainer.fine_tune(players, trial.hyperparameters, y.around, steps)
+        return tuned if FINE_TUNING_GAIN * round_trip(tuned, y, y.reserve) < before else players

@@ -29,7 +29,7 @@ class Reference(Report):
     def of(map_id: str, info: MapInfo) -> "Reference":
         """Networks can bend any way. Curves are believed if the cost sees them, and they fit."""
         n, m = info.training["rows"] or (0, 0)
-        bent = (info.training.get("bend") or 0) > VISIBLE_BEND
+        bent = info.training.get("bend", 0) > VISIBLE_BEND
         fits = info.estimator == "quantile" and bent and info.quality.status_after != "differs"
         blind = info.diagnostics is None and not fits
         return Reference(map_id=map_id, estimator=info.estimator, n=n, m=m, blind=blind)

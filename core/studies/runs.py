@@ -10,7 +10,7 @@ from semidual.core.errors import Diverged
 from semidual.core.estimators.baselines import BASELINES
 from semidual.core.estimators.entropic import entropic
 from semidual.core.estimators.neural import Neural
-from semidual.core.fitting.compose import Composite
+from semidual.core.fitting.composite import Composite
 from semidual.core.fitting.fit import Fit, fit
 from semidual.core.fitting.problem import Problem
 from semidual.core.maps.map import Map

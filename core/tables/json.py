@@ -8,6 +8,7 @@ import io
 import math
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ SHAPE = 'Send {"points": [[…], …]}, with one list of numbers for each point.
 PIECE_BYTES, MOST_PIECE_BYTES = 2**18, 2**22
 PIECE_NUMBERS = 2**16
 RECORD_FACTOR = 8  # The memory that records take while they are parsed, over their size.
+
+NUMBERS = {float, int, type(None)}  # A null is a missing one.
 
 START = re.compile(rb'\A\s*\[|"points"\s*:\s*\[')
 ROWS_END, FLAT_END = re.compile(rb"\]\s*(\])"), re.compile(rb"(\])")
@@ -110,19 +113,23 @@ def _pieces(data: bytes, start: int, end: int, flat: bool) -> Iterator[list[Any]
 def _matrix(rows: list[Any], before: int, width: int | None) -> Array:
     if width is None:
         width = len(rows[0]) if rows else 0
-    for number, row in enumerate(rows, start=before + 1):
-        if not isinstance(row, list) or len(row) != width:
-            raise InvalidInput(f"In `points`, row {number} is not a list of {width} like row 1.")
-        if not {float, int, type(None)}.issuperset(map(type, row)):
-            j = next(j for j, cell in enumerate(row) if type(cell) not in (float, int, type(None)))
-            raise InvalidInput(
-                f"In `points`, row {number}, column {j + 1} holds {str(row[j])[:40]!r}, "
-                "and not a number."
-            )
+    whole = set(map(type, rows)) <= {list} and set(map(len, rows)) <= {width}
+    if not (whole and set(map(type, chain.from_iterable(rows))) <= NUMBERS):
+        raise InvalidInput(f"In `points`, {next(_faults(rows, before, width))}.")
     try:
         return np.array(rows, dtype=np.float64).reshape(len(rows), width)
     except OverflowError as error:
         raise InvalidInput("`points` holds an integer too large to compute with.") from error
+
+
+def _faults(rows: list[Any], before: int, width: int) -> Iterator[str]:
+    for number, row in enumerate(rows, start=before + 1):
+        if not isinstance(row, list) or len(row) != width:
+            yield f"row {number} is not a list of {width} like row 1"
+            continue
+        for j, cell in enumerate(row, start=1):
+            if type(cell) not in NUMBERS:
+                yield f"row {number}, column {j} holds {str(cell)[:40]!r}, and not a number"
 
 
 def _with_long_integers(table: Table, pieces: Iterator[list[Any]]) -> Table:

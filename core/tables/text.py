@@ -26,7 +26,7 @@ ROW_NAME = r"\d+(\.\d{1,3})?"  # R numbers rows, and calls a second copy of row 
 
 
 def read(data: bytes, options: Options, limits: Limits) -> Table:
-    decoded = UnicodeDammit(data, user_encodings=ENCODINGS)
+    decoded = UnicodeDammit(data or b"\n", user_encodings=ENCODINGS)
     if "\0" in (text := decoded.unicode_markup or ""):
         raise InvalidInput("The file is not a table in a known format. Save it as UTF-8 CSV.")
     if "\n" not in text:
@@ -80,11 +80,9 @@ def write(table: Table, tabs: bool) -> bytes:
 
 def _guarded(text: pl.Series) -> pl.Series:
     formulas = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
-    return (
-        text.str.replace("^", "'").zip_with(formulas.fill_null(False), text)
-        if formulas.any()
-        else text
-    )
+    if not formulas.any():
+        return text
+    return text.str.replace("^", "'").zip_with(formulas.fill_null(False), text)
 
 
 def _sample(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from semidual.core.estimators.baselines import BASELINES
 from semidual.core.estimators.closed_form import closed_form
 from semidual.core.estimators.entropic import entropic, entropic_path
 from semidual.core.estimators.neural import Neural
-from semidual.core.fitting.compose import Composite
+from semidual.core.fitting.composite import Composite
 from semidual.core.maps import file
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Sample

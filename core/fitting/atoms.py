@@ -1,38 +1,20 @@
-"""A map's last step, which mends what is still wrong with each column by itself.
+"""Which moved rows go to each of the target's atoms, and the flat stretches that take them."""
 
-It is one more set of curves, from the moved rows to the target, which stays the identity unless the
-rows say otherwise. Into those curves go the target's atoms, as flat stretches that take the right
-share of the rows, and its bounds.
-"""
-
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from semidual.core.arrays import Array
-from semidual.core.estimators.curves import Curves, fit_curves
-from semidual.core.estimators.priors import Shape
-from semidual.core.maps.stages import Chain, Linear, Monotone, Shift, Stage
-from semidual.core.maps.transport import snapping
+from semidual.core.estimators.curves import Curves
+from semidual.core.maps.stages import Monotone
 from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
 
 SAME_SHARE = 3  # Standard errors within which an atom has the same share in both samples.
-TIE_BREAK = 0.02  # Of a column's spread.
 RESOLUTION = 1e-6  # Of a column's spread. Values that are closer may differ by rounding alone.
 
 
-@dataclass(frozen=True)
-class Margins:
-    """`tied` marks the columns whose equal values must part, where no other column parts them."""
-
-    stages: list[Stage]
-    shape: Shape
-    tied: np.ndarray
-
-
-class _Column:
+class Column:
     """One column's distinct values, and the share of the rows up to and including each."""
 
     def __init__(self, measure: Measure, j: int) -> None:
@@ -58,7 +40,7 @@ class _Column:
         return np.asarray(self.values[np.searchsorted(self.levels[1:-1], levels)])
 
 
-class _Flat(NamedTuple):
+class Flat(NamedTuple):
     """Moved values from `start` to `end` go to an `atom`."""
 
     start: float
@@ -66,33 +48,7 @@ class _Flat(NamedTuple):
     atom: float
 
 
-def margins(
-    source: Measure, moved: Measure, target: Measure, domains: tuple[Domain, Domain]
-) -> Margins:
-    """The step from the `moved` source to the target."""
-    spans, parting = _atom_levels(source, target, domains)
-    breaker, tied = _tie_breaker(moved, target, parting)
-    moved = moved.pushed(Chain(breaker).move)
-
-    flats: dict[int, list[_Flat]] = {int(j): [] for j in np.flatnonzero(domains[1].restricted)}
-    flattened = moved.points.copy()
-    for j, stretches in flats.items():
-        column = _Column(moved, j)
-        for atom, levels in spans.get(j, {}).items():
-            (start, low), (end, high) = map(column.cut, levels)
-            tied[j] |= parting[j] and not _same(np.array([low, high]), levels, source, target).all()
-            stretches.append(_Flat(start, end, atom))
-            taken = (start <= moved.points[:, j]) & (moved.points[:, j] < end)
-            flattened[taken, j] = np.clip(atom, start, end)
-
-    curves = fit_curves(Measure(flattened, moved.weights), target, Shape.IDENTITY)
-    if curves.shape == Shape.IDENTITY and not flats:
-        return Margins(breaker, curves.shape, tied)
-    stages = [*breaker, _with_flats(curves, flats, target, domains[1])]
-    return Margins([*stages, *snapping(domains[1])], curves.shape, tied)
-
-
-def _atom_levels(
+def atom_levels(
     source: Measure, target: Measure, domains: tuple[Domain, Domain]
 ) -> tuple[dict[int, dict[float, Array]], np.ndarray]:
     """The levels that each of the target's atoms takes, and the columns whose own atoms must part.
@@ -103,13 +59,13 @@ def _atom_levels(
     for j in range(source.dim):
         if not any(len(domain.atoms_of(j)) for domain in domains):
             continue
-        of_source, of_target = _Column(source, j), _Column(target, j)
+        of_source, of_target = Column(source, j), Column(target, j)
         own = np.concatenate([[0, 1], *map(of_source.span, domains[0].atoms_of(j))])
         spans[j] = {atom: of_target.span(atom) for atom in domains[1].atoms_of(j)}
         for levels in spans[j].values():
             nearest = own[np.abs(own - levels[:, None]).argmin(axis=1)]
             inner = (nearest > RESOLUTION) & (nearest < 1 - RESOLUTION)
-            np.copyto(levels, nearest, where=inner & _same(nearest, levels, source, target))
+            np.copyto(levels, nearest, where=inner & same_share(nearest, levels, source, target))
         kept = np.array([[np.nan, np.nan], *spans[j].values()])
         parting[j] = any(
             not ((kept[:, 0] <= low + RESOLUTION) & (high - RESOLUTION <= kept[:, 1])).any()
@@ -118,38 +74,19 @@ def _atom_levels(
     return spans, parting & (target.variances > 0)
 
 
-def _same(first: Array, second: Array, source: Measure, target: Measure) -> np.ndarray:
+def same_share(first: Array, second: Array, source: Measure, target: Measure) -> np.ndarray:
     share = ((first + second) / 2).clip(0, 1)
     variance = share * (1 - share) * (1 / source.effective_size + 1 / target.effective_size)
     return np.asarray(np.abs(first - second) <= SAME_SHARE * np.sqrt(variance) + RESOLUTION)
 
 
-def _tie_breaker(
-    moved: Measure, target: Measure, parting: np.ndarray
-) -> tuple[list[Stage], np.ndarray]:
-    """Adds a little of the other columns, each as it is correlated with this one in the target.
-
-    Also returns the columns for which there is nothing to add.
-    """
-    if not parting.any():
-        return [], parting.copy()
-    variances = np.sqrt(moved.variances) * np.sqrt(target.variances)
-    inverses = np.divide(1, variances, np.zeros(moved.dim), where=variances > 0)
-    pulls = inverses[:, None] * target.moments.covariance * (1 - np.eye(moved.dim)) * parting
-    spreads = np.sqrt(moved.pushed(lambda points: points @ pulls).variances)
-    pulls *= np.divide(
-        TIE_BREAK * np.sqrt(moved.variances), spreads, 0 * spreads, where=spreads > 0
-    )
-    stages = [Shift(-moved.mean), Linear(np.eye(moved.dim) + pulls), Shift(moved.mean)]
-    return stages, parting & (spreads == 0)
-
-
-def _with_flats(
-    curves: Curves, flats: dict[int, list[_Flat]], target: Measure, domain: Domain
+def with_flats(
+    curves: Curves, flats: dict[int, list[Flat]], target: Measure, domain: Domain
 ) -> Monotone:
+    """The curves, flat where they are to reach an atom, and inside the target's bounds."""
     knots, tails = list(np.stack([curves.inputs, curves.outputs], axis=2)), curves.tails.copy()
     for j, stretches in flats.items():
-        knots[j] = _knots(curves, j, stretches, _Column(target, j), domain)
+        knots[j] = _knots(curves, j, stretches, Column(target, j), domain)
         tails[j, 0] *= not any(flat.start == -np.inf for flat in stretches)
         tails[j, 1] *= not any(flat.end == np.inf for flat in stretches)
     most = max(map(len, knots))
@@ -157,7 +94,7 @@ def _with_flats(
     return Monotone(padded[..., 0], padded[..., 1], tails)
 
 
-def _knots(curves: Curves, j: int, flats: list[_Flat], target: _Column, domain: Domain) -> Array:
+def _knots(curves: Curves, j: int, flats: list[Flat], target: Column, domain: Domain) -> Array:
     """One column's curve, as rows of an input and an output."""
     x, y = curves.inputs[j], curves.outputs[j]
     floor, ceiling = np.full(len(x), domain.low[j]), np.full(len(x), domain.high[j])
