@@ -22,6 +22,7 @@ from semidual.core.fitting.composite import Composite
 from semidual.core.measure.split import Sample
 from semidual.core.solver.settings import PRESETS, Request
 from semidual.core.solver.trainer import Job
+from semidual.library import local
 
 Result = tuple[float, float]
 
@@ -42,6 +43,13 @@ def semidual(
 ) -> Result:
     """The estimator that a `fit` uses."""
     return measure(Composite(Neural(request, draw, Job(device))), cell, draw)
+
+
+def fit(cell: PlantedCell, draw: int) -> Result:
+    """All of `semidual.fit`, with its test rows and its report."""
+    samples, start = cell.draw(draw), time.process_time()
+    moved = local.fit(*samples, seed=draw, device="cpu").move(cell.test_set[0])
+    return l2_uvp(moved, cell), time.process_time() - start
 
 
 def accurate(cell: Cell, draw: int) -> Result:

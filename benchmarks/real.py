@@ -18,7 +18,7 @@ SETS = {"tuning": TUNING, "held-out": HELD_OUT}
 
 
 def row(cell: PlantedCell) -> list | None:
-    ours = results(f"cpu {VERSION}", methods.semidual, cell, DRAWS)
+    ours = results(f"fit {VERSION}", methods.fit, cell, DRAWS)
     if len(ours) < DRAWS:
         return None
     linear, quantile = (

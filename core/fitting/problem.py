@@ -48,8 +48,9 @@ class Problem:
 
         units = transformed(spec.transform, spec.cofactor, source.dim)
         x, y = _converted(x, units), _converted(y, units)
-        outliers = _draw_in(x, source, "source", units, columns)
-        outliers += _draw_in(y, target, "target", units, columns)
+        of_source, of_target = fences(x.whole.points, y.whole.points)
+        outliers = _draw_in(x, of_source, source, "source", units, columns)
+        outliers += _draw_in(y, of_target, target, "target", units, columns)
         if spec.cost == "standardized":
             pooled = (x.whole.variances + y.whole.variances) / 2
             scale = in_units(np.sqrt(np.where(pooled > 0, pooled, 1)))
@@ -78,11 +79,16 @@ def _converted(split: Split, units: Transport) -> Split:
 
 
 def _draw_in(
-    split: Split, table: Measure, side: Side, units: Transport, columns: list[str] | None
+    split: Split,
+    fence: Array,
+    table: Measure,
+    side: Side,
+    units: Transport,
+    columns: list[str] | None,
 ) -> list[Outlier]:
     """Clips the split's outliers in place, and finds them in the user's table."""
     points, names = split.whole.points, labels(columns, table.dim)
-    low, high = fences(points)
+    low, high = fence
     if np.all((low == points.min(axis=0)) & (high == points.max(axis=0))):
         return []
     points.clip(low, high, out=points)

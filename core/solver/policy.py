@@ -14,7 +14,9 @@ from semidual.core.solver.validation import Score
 EXPLODED = 100  # Variances that moved points reach. For learning rates of 10⁶.
 LOST_GAP = 0.1  # Variances by which T falls short. For `clusters` at learning rates of 0.1.
 WORSE = 2.5  # SE. A doubtful loss is no reason to stop. For `clusters` with `map_lr` 0.25.
-OUTRUN_SHARE = 0.5  # Of φ's gain, by which T falls short. For tanh along all of 16 axes.
+# For tanh along all of 16 axes, at 4,000 and at 10,000 rows.
+OUTRUN_SHARE = 0.5  # Of φ's gain, by which T falls short.
+WIDE_GAP = 0.025  # Variances. A potential that is this far ahead does not recover.
 # SE by which the target's side must lead, since the source's gives a convex gradient going forward.
 SIDE_MARGIN = 0.5  # For `heavy_tails`.
 FRESH_SIDE_MARGIN = 4  # For the `accurate` preset, where no sampling error hides T's own.
@@ -44,6 +46,10 @@ class Policy:
         """Whether φ is so far ahead of T that it learns to exploit T's mistakes."""
         gain = self.baseline.semi_dual.value - score.semi_dual.value
         return self.long and score.inner_gap > OUTRUN_SHARE * gain
+
+    def hasty(self, score: Score) -> bool:
+        """Whether φ has got so far ahead that its round must be played again."""
+        return self.outruns(score) and score.inner_gap > WIDE_GAP * score.variance
 
     def overfits(self, score: Score, earlier: Score) -> bool:
         return not self.fresh and _worse(score, earlier)

@@ -13,6 +13,7 @@ from semidual.core.solver.validation import Score
 
 RETRIES = 2
 SLOWDOWN = 3  # What divides a learning rate when a round is played again, or φ is held back.
+LONG_ROUND = 10 * WARM_UP  # Steps. A shorter first round may well end behind its start.
 REPLAY_LENGTH = 3  # After an early stop, the best round is played again, this many times as long.
 
 Networks = TypeVar("Networks")
@@ -133,15 +134,18 @@ class Search(Generic[Networks]):
     def _advance(self, start: Trial[Networks], steps: int, last: bool) -> Trial[Networks] | None:
         """Play one round, and again at lower rates if it diverges."""
         trial = self._held_back(start) if self.policy.outruns(start.score) else start
-        before = start.score if self.selection and start.total_steps >= WARM_UP else None
+        warm = start.total_steps >= WARM_UP or steps >= LONG_ROUND
+        before, side = start.score if self.selection and warm else None, start.potential_on
         for retries in range(1 + RETRIES if self.selection else 1):
             networks, score = self.play(trial, steps, last)
-            side, settings = trial.potential_on, trial.hyperparameters
-            accepted = self.policy.accepts(before, score, last)
-            self.log.append(Played(side, settings, steps, last, score, accepted))
+            hasty = self.policy.hasty(score) and not (last or retries)
+            accepted = self.policy.accepts(before, score, last) and not hasty
+            self.log.append(Played(side, trial.hyperparameters, steps, last, score, accepted))
             if accepted:
-                return Trial(networks, side, settings, score, start, steps, retries)
-            trial = trial.scaled(potential_lr=1 / SLOWDOWN, map_lr=1 / SLOWDOWN)
+                return Trial(networks, side, trial.hyperparameters, score, start, steps, retries)
+            # If φ was merely too fast, slowing T too would only keep it behind.
+            outrun = self.policy.outruns(score) and self.policy.accepts(None, score, last)
+            trial = trial.scaled(potential_lr=1 / SLOWDOWN, map_lr=1 if outrun else 1 / SLOWDOWN)
         return None
 
     def _held_back(self, trial: Trial[Networks]) -> Trial[Networks]:

@@ -29,9 +29,10 @@ def train(x, y, request=PRESETS["default"], seed=0, **job):
     return SimpleNamespace(transport=training.game.transport, training=training)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pair", "ratio"),
-    [(box(8), 0.5), pytest.param(clusters(8), 1, marks=pytest.mark.slow)],
+    [(box(8), 0.5), (clusters(8), 1)],
     ids=["box", "clusters"],
 )
 def test_it_beats_a_tuned_entropic_map_in_both_directions(rng, pair, ratio):

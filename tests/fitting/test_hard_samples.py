@@ -52,6 +52,7 @@ def test_only_the_narrow_column_changes(rng):
     assert column_uvp(semidual.fit(x, y * [1, 1, 3])(points), points * [1, 1, 3]) < 2
 
 
+@pytest.mark.slow
 def test_the_standardized_cost_solves_the_problem_in_pooled_deviations(bent):
     x, y, points, truth = (cloud * [1e4, 1e-3] for cloud in bent)
     learned = semidual.fit(x, y, cost="standardized")
@@ -59,6 +60,7 @@ def test_the_standardized_cost_solves_the_problem_in_pooled_deviations(bent):
     assert column_uvp(learned.inverse(truth), points) < 5
 
 
+@pytest.mark.slow
 def test_constant_and_repeated_columns(bent):
     x, y, points, truth = (
         np.column_stack([cloud, cloud, np.full(len(cloud), constant)])
@@ -107,6 +109,7 @@ def test_uint8_pixels_do_not_wrap(rng):
     assert uvp(semidual.fit(x, y - 140)(points), points - 140.0) < 1
 
 
+@pytest.mark.slow
 def test_one_dimension_is_as_close_to_the_quantile_map_as_the_samples_quantiles_are(rng):
     levels, ours, theirs = np.linspace(0.005, 0.995, 500), 0, 0
     points, truth = stats.norm.ppf(levels), stats.expon.ppf(levels)

@@ -120,6 +120,15 @@ def test_one_wild_cell_does_no_harm_and_is_named(rng, side):
     assert tables[side][41, 1] == 1000
 
 
+def test_a_rare_population_in_both_samples_is_not_drawn_in_on_one_side(rng):
+    x, y = rng.normal(size=(2, 300, 1))
+    x[:2] += 1000
+    y[:6] += 1000
+    learned = semidual.fit(x, y)
+    assert not learned.quality.outliers
+    assert learned([1000.0]) == pytest.approx(1000, rel=0.5)
+
+
 @pytest.mark.slow
 def test_points_do_not_land_between_modes_and_far_ones_still_extrapolate(rng):
     angles = np.arange(8) * np.pi / 4

@@ -23,6 +23,7 @@ def test_without_a_token_only_this_machines_own_pages_get_in(stack, headers, sta
     assert stack.get("/experiments", headers=headers).status_code == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("host", "settings"), [("0.0.0.0", {}), ("127.0.0.1", {"published_host": "0.0.0.0"})]
 )

@@ -42,7 +42,7 @@ def test_two_commands_lead_from_two_files_to_moved_rows(stack):
     book = xlsx(notes=[["Read me"]], cells=[["x", "y"], *(row[1:] for row in rows)])
     (stack.folder / "a.xlsx").write_bytes(book)
     assert "left out: notes." in stack.cli("transport", "latest", "a.xlsx", check=True).stdout
-    assert list(pd.read_excel(stack.folder / "a.moved.xlsx", None)) == ["cells"]
+    assert list(pd.read_excel(stack.folder / "a.moved.xlsx", None, engine="openpyxl")) == ["cells"]
 
 
 def test_keep_shares_reaches_the_worker(stack, rng):

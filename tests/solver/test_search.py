@@ -153,6 +153,15 @@ def test_a_side_that_needed_a_retry_loses_to_one_that_did_not():
     assert (best.potential_on, lineage(best)) == ("target", [3, 4, 5, 7])
 
 
+def test_a_round_that_ends_far_ahead_of_its_conjugate_is_played_again_with_a_slower_potential():
+    _, _, log = search([score(5, inner_gap=0.2), *(score(10 + k) for k in range(6))], LONG)
+    assert [played.accepted for played in log[:2]] == [False, True]
+    again = log[1].hyperparameters
+    assert (3 * again.potential_lr, again.map_lr) == pytest.approx(
+        (FIRST.potential_lr, FIRST.map_lr)
+    )
+
+
 def test_a_potential_that_outruns_its_conjugate_is_slowed_once_and_the_conjugate_never():
     _, _, log = search([score(10 + k, inner_gap=0.09) for k in range(7)], LONG)
     rates = [played.hyperparameters.potential_lr / FIRST.potential_lr for played in log]
