@@ -1,12 +1,14 @@
 """The service under load.
 
-    python -m benchmarks.service [study] [transport] [load] [queries] [scale]
+    python -m benchmarks.service [study] [transport] [load] [neighbours] [queries] [scale]
 
 It starts its own service on loopback. Run nothing else meanwhile.
 """
 
+import contextlib
 import io
 import json
+import socket
 import statistics
 import sys
 import tempfile
@@ -136,6 +138,36 @@ def load(stack: Stack) -> Rows:
     return [*rows, ("A short job's wait behind 500 runs of 2 s (s)", wait)]
 
 
+def neighbours(stack: Stack) -> Rows:
+    """What one demanding client costs the others."""
+    start(stack, 1)
+    route = route_of_a_map(stack)
+    body = json.dumps({"points": np.random.default_rng(0).random((3_000_000, 2)).round(2).tolist()})
+    before = peak_megabytes(stack.api.pid)
+    with ThreadPoolExecutor() as pool:
+        upload = pool.submit(
+            timed, lambda: stack.post("/datasets", content=io.BytesIO(body.encode()))
+        )
+        waits = [
+            timed(lambda: (time.sleep(0.05), stack.get("/livez"))) - 0.05
+            for _ in iter(upload.done, True)
+        ]
+    rows: Rows = [
+        (f"Upload {len(body) / 1e6:.0f} MB of JSON (s)", upload.result()),
+        ("Its extra memory (MB)", peak_megabytes(stack.api.pid) - before),
+        ("/livez beside it, worst (ms)", 1000 * max(waits)),
+    ]
+    stack.stop()
+    stack.serve(workers=0)
+    with contextlib.ExitStack() as streams:
+        for _ in range(200):
+            stream = streams.enter_context(socket.create_connection(("127.0.0.1", stack.port)))
+            path = f"/experiments/{stack.submit(TINY)}/events"
+            stream.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        wait = 1000 * timed(lambda: stack.post(route, json=POINT), 500)
+    return [*rows, ("One point beside 200 idle event streams (ms)", wait)]
+
+
 def queries(stack: Stack) -> Rows:
     """With 10,000 stored runs. Their results are written directly, as nothing here reads a map."""
     stack.serve(workers=0)
@@ -195,7 +227,7 @@ def scale(stack: Stack) -> Rows:
 
 def main() -> None:
     settings = {"benchmark_dir": WEIGHTS} if WEIGHTS else {}
-    parts = {part.__name__: part for part in (study, transport, load, queries, scale)}
+    parts = {part.__name__: part for part in (study, transport, load, neighbours, queries, scale)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, Stack(Path(folder), **settings) as stack:
             print_table([name.capitalize(), "Measured"], parts[name](stack))

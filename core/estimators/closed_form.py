@@ -14,7 +14,8 @@ from semidual.core.maps.transport import Transport
 from semidual.core.measure.coordinates import Coordinates
 from semidual.core.measure.measure import Measure, Moments
 
-MOST_NUMBERS = 2**23  # Of each sample. More would cost time and memory, and gain next to nothing.
+# Of each sample. More would cost much time and memory, and the game's whitening has all rows.
+MOST_NUMBERS, FEWEST_ROWS_PER_COLUMN = 2**23, 16
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def closed_form(source: Measure, target: Measure) -> Transport:
 
 def capped(measure: Measure) -> Measure:
     """As many rows as a closed form needs, of a sample in random order."""
-    return measure[: MOST_NUMBERS // measure.dim]
+    return measure[: max(MOST_NUMBERS // measure.dim, FEWEST_ROWS_PER_COLUMN * measure.dim)]
 
 
 def _matching_moments(source: Measure, target: Measure) -> Callable[[Array], Array]:

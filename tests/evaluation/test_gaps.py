@@ -35,7 +35,7 @@ def quadratic_players(curvature, gain):
 @either_side
 @pytest.mark.parametrize(("c", "g"), [(1, 1), (2, 0.75), (0.5, 2)])
 def test_the_gaps_of_a_quadratic_potential_have_their_closed_forms(rng, side, c, g):
-    """In the user's units the potential's Hessian is cB⁻¹, where B is the free network's true
+    """In the user's units the potential's Hessian is cB⁻¹, where B is T's true
     matrix. So y° = Bx / c, and f(y°) − f(kBx) = (c / 2)(k − 1 / c)² xᵀBx."""
     source = rng.multivariate_normal([0, 0], COVARIANCE, 500)
     x, b = (source, A) if side == "target" else (source @ A, np.linalg.inv(A))

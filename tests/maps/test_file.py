@@ -17,6 +17,10 @@ def test_a_stored_map_gives_its_old_answers_also_when_saved_again(folder, tmp_pa
     for path in (folder / "map.safetensors", tmp_path / "map"):
         learned = semidual.load(path)
         np.testing.assert_allclose(learned(expected["points"]), expected["moved"], rtol=1e-4)
+        if "back" in expected:
+            np.testing.assert_allclose(
+                learned.inverse(expected["points"]), expected["back"], atol=1e-4
+            )
         training = json.loads(learned.info.model_dump_json())["training"]
         assert training == json.loads(header["__metadata__"]["info"])["training"]
 

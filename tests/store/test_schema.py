@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import semidual
-from semidual.core.store import datasets
+from semidual.core.maps.map import Map
+from semidual.core.store import datasets, maps
 from semidual.core.store.database import Database
 from semidual.core.store.migrate import migrate
 from semidual.core.store.models import Base
@@ -98,3 +100,17 @@ def test_what_the_first_format_stored_still_opens(tmp_path):
         stack.finish(expected["interrupted"])
         assert stack.get(f"/maps/{expected['map']}").json()["quality"]["status_after"] is None
         assert stack.get(f"/experiments/{expected['interrupted']}").json()["map_id"]
+
+
+def test_what_the_second_schema_stored_still_opens(tmp_path):
+    folder = FIXTURES.with_name("format-3")
+    expected = json.loads((folder / "expected.json").read_text())
+    database = Database(f"sqlite:///{shutil.copy(folder / 'semidual.db', tmp_path)}")
+    migrate(database)
+    with database.read() as session:
+        learned = Map.from_bytes(maps.file(session, maps.get(session, expected["map"])))
+        target, source = datasets.page(session, 2, 0)[0]
+    _, rows, _ = datasets.load_pair(database, source.id, target.id)
+    database.engine.dispose()
+    np.testing.assert_allclose(learned(expected["points"]), expected["moved"], rtol=1e-4)
+    assert (target.weights, len(rows), set(rows.weights)) == ("w", 500, {0.5, 1})
