@@ -2,8 +2,8 @@
 
 Let ψ be the potential of G − C, on the side where G is an exact gradient. If a map were true, ψ
 would have the same mean on that side's rows as on the other side's rows, moved back by the map. The
-difference of the two means is the slope of the semi-dual value along the blend. It is measured at C
-and at G, on rows that neither has seen, and the best share is where the line between them is zero.
+difference of the two means is the slope of the semi-dual value along the blend. It is measured on
+rows that neither map has seen, and the best share is where it is zero.
 """
 
 import numpy as np
@@ -37,17 +37,22 @@ def game_share(game: GameMap, closed: Transport, source: Measure, target: Measur
     at_y, by_closed, by_game = map(
         psi, (y.points, closed(x.points, of_x), game.transport(x.points, of_x))
     )
-    curvature = x.probabilities @ (by_game - by_closed)
-    estimate = (y.probabilities @ at_y - x.probabilities @ by_closed) / curvature
-    blended = by_closed + np.clip(estimate, 0, 1) * (by_game - by_closed)
-    error = np.sqrt(y.variance_of_mean(at_y) + x.variance_of_mean(blended)) / abs(curvature)
-    return posterior_share(float(estimate), error) if np.isfinite(estimate / error) else 0
+    # Each share has its own standard error. One error for all, taken at the best share, would be
+    # tiny where a single far row decides that share, since the row is then fitted exactly.
+    blends = [by_closed + share * (by_game - by_closed) for share in SHARES]
+    slopes = [y.probabilities @ at_y - x.probabilities @ at_x for at_x in blends]
+    errors = np.sqrt([y.variance_of_mean(at_y) + x.variance_of_mean(at_x) for at_x in blends])
+    scores = slopes / errors
+    return posterior_share(scores) if np.isfinite(scores).all() else 0
 
 
-def posterior_share(estimate: float, error: float) -> float:
-    """The posterior median, which is exactly none or all unless the evidence says otherwise."""
+def posterior_share(scores: Array) -> float:
+    """From the slope at each of SHARES, in standard errors.
+
+    It is the posterior median, which is exactly none or all unless the evidence says otherwise.
+    """
     odds = np.full(len(SHARES), (1 - NONE_ODDS - ALL_ODDS) / len(SHARES))
     odds[[0, -1]] += NONE_ODDS, ALL_ODDS
-    misfits = np.square((SHARES - estimate) / (CAUTION * error)) / 2
+    misfits = np.square(scores / CAUTION) / 2
     totals = np.cumsum(odds * np.exp(misfits.min() - misfits))
     return float(SHARES[np.searchsorted(totals, totals[-1] / 2)])

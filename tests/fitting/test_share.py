@@ -9,7 +9,7 @@ import semidual
 from benchmarks.planted import PlantedCell
 from semidual.core.estimators.affine import LINEAR
 from semidual.core.estimators.quantile import quantile
-from semidual.core.fitting.share import game_share, posterior_share
+from semidual.core.fitting.share import SHARES, game_share, posterior_share
 from semidual.core.maps.transport import in_units
 from semidual.core.measure.measure import Measure
 from tests.maths import uvp
@@ -28,7 +28,14 @@ def test_the_share_is_where_the_truth_lies_between_the_two_maps(rng, side, gain,
     ("estimate", "error", "share"), [(1, 2, 0), (0.95, 0.05, 1), (0.6, 0.02, 0.6)]
 )
 def test_without_evidence_the_game_gets_nothing_and_near_all_it_gets_all(estimate, error, share):
-    assert posterior_share(estimate, error) == pytest.approx(share)
+    assert posterior_share((SHARES - estimate) / error) == pytest.approx(share)
+
+
+def test_one_far_row_is_no_evidence_for_the_game(rng):
+    x, y = rng.normal(size=(2, 50, 4))
+    x[0], y[0] = 100, 120
+    game = SimpleNamespace(transport=in_units(np.full(4, 1 / 1.2)), potential_on="target")
+    assert game_share(game, in_units(np.ones(4)), Measure.of(x), Measure.of(y)) == 0
 
 
 @pytest.mark.parametrize(
