@@ -11,6 +11,7 @@ import time
 import torch
 from celery import signals
 from sqlalchemy.exc import SQLAlchemyError
+from threadpoolctl import threadpool_limits
 
 from semidual.core.broker import TASK, Broker
 from semidual.core.devices import fault
@@ -36,7 +37,9 @@ class Worker:
 
     def run(self, supervised: bool = False) -> None:
         """Work until SIGTERM or, if `supervised`, until the parent closes standard input."""
-        torch.set_num_threads(self.settings.threads or 1)
+        threads = self.settings.threads or 1
+        torch.set_num_threads(threads)
+        threadpool_limits(threads, "blas")  # The last digits of a sum depend on the count.
         torch.set_flush_denormal(True)
 
         @self.broker.celery.task(name=TASK)  # type: ignore[untyped-decorator]
