@@ -8,7 +8,7 @@ import polars as pl
 
 MARKERS = ["CD4", "CD8", "CD38"]
 TYPES = {"helper": [7, 1, 3], "killer": [1, 7, 3], "activated": [5, 2, 8]}
-rng = np.random.default_rng(0)
+rng = np.random.default_rng(1)
 
 
 def measure(name, rows, instrument):
