@@ -23,13 +23,13 @@ from semidual.core.measure.split import Sample
 from semidual.core.solver.settings import PRESETS, Request
 from semidual.core.solver.trainer import Job
 from semidual.library import local
+from tests.maths import uvp
 
 Result = tuple[float, float]
 
 
 def l2_uvp(moved: Array, cell: Cell | PlantedCell) -> float:
-    truth = cell.test_set[1]
-    return float(100 * np.square(moved - truth).sum(axis=1).mean() / truth.var(axis=0).sum())
+    return float(uvp(moved, cell.test_set[1]))
 
 
 def measure(estimator: Estimator, cell: Cell | PlantedCell, draw: int) -> Result:

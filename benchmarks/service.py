@@ -28,6 +28,7 @@ from benchmarks.markdown import print_table
 from semidual.core.problems.pairs import clusters
 from semidual.core.store.database import Database
 from semidual.core.store.models import Run
+from tests.maths import uvp
 from tests.servers import Stack, until
 
 CLUSTERS = {"benchmark": "clusters", "dim": 2}
@@ -210,11 +211,7 @@ def scale(stack: Stack) -> Rows:
         moved = stack.post(
             f"/maps/{stack.experiment(id_)['map_id']}/transport", content=npy(x), headers=NPY
         )
-        error = (
-            100
-            * np.square(np.load(io.BytesIO(moved.content)) - truth).mean(0).sum()
-            / truth.var(0).sum()
-        )
+        error = uvp(np.load(io.BytesIO(moved.content)), truth)
         peak = peak_megabytes(stack.api.children()[0].pid)
         rows += [
             (

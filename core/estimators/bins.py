@@ -13,6 +13,7 @@ from statistics import NormalDist
 import numpy as np
 
 from semidual.core.arrays import Array
+from semidual.core.measure.distribution import Distribution
 from semidual.core.measure.measure import Measure
 
 FEWEST_BINS, MOST_BINS = 6, 48  # Between these, there are √(2N).
@@ -75,10 +76,10 @@ class Bins:
     @staticmethod
     def of(measure: Measure, grid: Grid) -> "Bins":
         means, spacings = np.empty((2, measure.dim, len(grid.widths)))
-        for j, column in enumerate(measure.points.T):
-            order = column.argsort()
-            values, shares = column[order], measure.probabilities[order]
-            origin, levels = values[len(values) // 2], np.append(0, shares.cumsum())
+        for j in range(measure.dim):
+            column = Distribution(measure, j)
+            values, shares, levels = column.values, column.shares, column.levels
+            origin = values[len(values) // 2]
             integrals = np.append(0, (shares * (values - origin)).cumsum())
             means[j] = origin + np.diff(np.interp(grid.edges, levels, integrals)) / grid.widths
             spacings[j] = (

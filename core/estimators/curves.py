@@ -24,9 +24,8 @@ TOLERANCE = 0.5  # Of the variance of a column's mean: noise that even a bin of 
 EVIDENCE, COLUMN_EVIDENCE = 3, 0.15
 FEW_ROWS = 10  # Over the number of rows, comes on top for each column: its noise is then in doubt.
 LEAST_SLOPE = 0.02  # Of the overall gain. It keeps a curve invertible.
-TAIL_SHARE = (
-    0.4  # Of the last slope, in a tail's. Far out it may not last, so the gain is the rest.
-)
+# Of the last slope, in a tail's. Far out it may not last, so the gain is the rest.
+TAIL_SHARE = 0.4
 GAUSSIAN_MISFIT = 8  # Over the number of rows, is the most that chance leaves in a Gaussian column.
 EM_STEPS = 20
 BLOCK_COLUMNS = 128
@@ -122,9 +121,8 @@ def _posteriors(
     # Source rows that are tied must all go to one place: the mean of their bins' targets.
     tied = np.abs(a[:, :, None] - a[:, None]) < TIED * grid.spread(a)[..., None]
     averaging = tied * grid.widths / grid.mean(tied)
-    noise = averaging @ noise @ averaging.mT + TOLERANCE / min(source.rows, target.rows) * np.eye(
-        count
-    )
+    noise = averaging @ noise @ averaging.mT
+    noise += TOLERANCE / min(source.rows, target.rows) * np.eye(count)
     b = np.matvec(averaging, b)
 
     summing = np.tri(count, count - 1, -1)  # From rises to centred heights.
@@ -153,6 +151,5 @@ def _increasing(inputs: Array, outputs: Array, grid: Grid) -> tuple[Array, Array
     last_slopes = np.divide(
         rises, runs, gains.repeat(2, 1), where=runs > TIED * grid.spread(inputs)
     )
-    return heights + grid.mean(outputs - heights), TAIL_SHARE * last_slopes + (
-        1 - TAIL_SHARE
-    ) * gains
+    tails = TAIL_SHARE * last_slopes + (1 - TAIL_SHARE) * gains
+    return heights + grid.mean(outputs - heights), tails

@@ -13,9 +13,8 @@ SMALL_GAIN = 0.2  # The spread of a gain that is close to one.
 # For each Gaussian process: the standard deviations of the column over which the slope changes,
 # and the share of itself by which it does.
 BENDS = ((2, 0.1), (1, 0.5), (0.5, 0.4))
-RANK_SHARE = (
-    0.3  # How far a bin's place is its normal score, and not its value. For skewed columns.
-)
+# How far a bin's place is its normal score, and not its value. For skewed columns.
+RANK_SHARE = 0.3
 FITTED_PRICE = 2  # Nats.
 STEEPEST = 20  # Times the overall gain, in a guess at the curve.
 ROUGHNESS = 0.3  # The most by which a rough curve's rise is in doubt, in the column's spread.

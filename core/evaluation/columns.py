@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semidual.core.arrays import Array
 from semidual.core.choices import Status
+from semidual.core.measure.distribution import Distribution
 from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
 
@@ -40,7 +40,7 @@ def compare_columns(rows: Measure, target: Measure, domain: Domain) -> list[Find
 
     findings = []
     for j in range(rows.dim):
-        x, y = _Distribution(rows, j), _Distribution(target, j)
+        x, y = Distribution(rows, j), Distribution(target, j)
         grid = np.sort(np.concatenate([x.values, y.values]))
         rounding = ROUNDING * abs(target.mean[j])
         distance = float(np.abs(x.below(grid) - y.below(grid))[:-1] @ np.diff(grid))
@@ -62,14 +62,3 @@ def compare_columns(rows: Measure, target: Measure, domain: Domain) -> list[Find
             status = "matches"
         findings.append(Finding(status, distance / (spreads[j] or 1)))
     return findings
-
-
-class _Distribution:
-    def __init__(self, measure: Measure, j: int) -> None:
-        order = measure.points[:, j].argsort()
-        self.values = measure.points[order, j]
-        self.levels = np.append(0, measure.probabilities[order].cumsum())
-
-    def below(self, values: Array) -> Array:
-        """The share of the rows up to and including each value."""
-        return self.levels[np.searchsorted(self.values, values, "right")]

@@ -7,8 +7,7 @@ import numpy as np
 from semidual.core.arrays import Array, blocks
 from semidual.core.choices import Cost, Side, Transform
 from semidual.core.fitting.shares import Reweighting
-from semidual.core.maps.stages import Chain
-from semidual.core.maps.transport import Transport, in_units, transformed
+from semidual.core.maps.transport import AS_GIVEN, Transport, in_units, transformed
 from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.outliers import fences
@@ -17,7 +16,6 @@ from semidual.core.reports import Outlier
 from semidual.core.spec.experiment import Spec
 from semidual.core.tables.features import check_transformable, labels
 
-AS_GIVEN = Transport(Chain(), Chain())
 MOST_NAMED_OUTLIERS = 20  # Of each sample.
 
 

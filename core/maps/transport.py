@@ -43,6 +43,9 @@ class Transport:
         return Transport(forward, inverse)
 
 
+AS_GIVEN = Transport(Chain(), Chain())
+
+
 def shift(offset: Array) -> Transport:
     return Transport(Shift(offset), Shift(-offset))
 
@@ -57,7 +60,7 @@ def transformed(transform: Transform, cofactor: float, dim: int) -> Transport:
     if transform == "asinh":
         asinh = Transport(Elementwise("asinh"), Elementwise("sinh"))
         return in_units(np.full(dim, cofactor, float)).then(asinh)
-    return Transport(Chain(), Chain())
+    return AS_GIVEN
 
 
 def snapping(domain: Domain) -> list[Stage]:

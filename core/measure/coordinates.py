@@ -31,9 +31,6 @@ class Chart:
     def encode(self, points: Array) -> Array:
         return (points - self.mean) @ self.encoder
 
-    def decode(self, codes: Array) -> Array:
-        return codes @ self.decoder + self.mean
-
 
 @dataclass(frozen=True)
 class Coordinates:

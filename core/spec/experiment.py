@@ -213,7 +213,8 @@ class Spec(Strict):
         limits.check("max_dim", dim, "The dimension, dim")
         plans = [RunPlan(seed, **cell) for seed in seeds for cell in cells]
         for plan in plans[: len(cells)]:
-            limits.check_shape(max(plan.n or 0, plan.m or 0), dim, "sample_sizes")
+            rows = max(plan.n or 0, plan.m or 0)
+            limits.check_shape(rows, dim, "sample_sizes")
             sizing = size(self.request(plan), dim, math.inf, math.inf)
             limits.check("max_batch_size", sizing.hyperparameters.batch_size, "solver.batch_size")
             limits.check(
@@ -223,9 +224,7 @@ class Spec(Strict):
                 "max_activation_bytes", _activations(sizing, dim), "Bytes for batch_size × widths"
             )
             if self.rademacher:
-                limits.check(
-                    "max_rademacher_rows", max(plan.n or 0, plan.m or 0), "Rows for rademacher"
-                )
+                limits.check("max_rademacher_rows", rows, "Rows for rademacher")
         if self.kind == "estimation" and isinstance(self.problem, Datasets):
             plans.insert(0, RunPlan(self.seed, reference=True))
         return plans

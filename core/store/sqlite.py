@@ -30,9 +30,8 @@ USES_WAL = _wal_is_safe(sqlite3.sqlite_version_info)
 def configure(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # `begin` starts transactions instead.
     connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute(
-        "PRAGMA secure_delete = FAST"
-    )  # Or a delete would journal all that it frees.
+    # Without this, a delete would journal all that it frees.
+    connection.execute("PRAGMA secure_delete = FAST")
     connection.execute(f"PRAGMA journal_mode = {'WAL' if USES_WAL else 'PERSIST'}")
     connection.execute(f"PRAGMA journal_size_limit = {MOST_JOURNAL_BYTES}")
     connection.execute(f"PRAGMA wal_autocheckpoint = {JOURNAL_BYTES // PAGE_BYTES // 4}")

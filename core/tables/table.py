@@ -45,9 +45,7 @@ class Table:
     dialect: Dialect | None = None
     flat: bool = field(default=False, kw_only=True)  # It came as a one-dimensional array.
     records: bool = field(default=False, kw_only=True)  # It came as a JSON list of objects.
-    sheets: Sequence[str] = field(
-        default=(), kw_only=True
-    )  # Its own, and then its workbook's others.
+    sheets: Sequence[str] = field(default=(), kw_only=True)  # Its own, then the workbook's others.
 
     @property
     def width(self) -> int:
