@@ -110,7 +110,7 @@ def _field_error(item: Mapping[str, Any]) -> FieldError:
     path = [
         str(part)[:50]
         for part in item["loc"][1:]
-        if part not in ("Benchmark", "Datasets", "Size", "Pair")
+        if part not in ("Benchmark", "Datasets", "Batches", "Size", "Pair")
     ]
     field = "body" if item["type"] == "json_invalid" else ".".join(path) or "body"
     return FieldError(field=_printable(field), message=item["msg"].removeprefix("Value error, "))

@@ -14,6 +14,7 @@ from semidual.core.spec.experiment import RunPlan, Spec
 
 CLUSTERS = {"benchmark": "clusters", "dim": 2}
 DATASETS = {"source": "a", "target": "b"}
+BATCHES = {"batches": ["a", "b"]}
 sizes = st.integers(20, 10**5)
 
 
@@ -64,6 +65,16 @@ def test_any_value_is_refused_or_gives_runs(field, value):
         ({"kind": "approximation", "problem": DATASETS}, "needs a benchmark"),
         ({"kind": "approximation", "solver": {"balance": True}}, "solver.balance"),
         ({"solver": {"map_lr": math.nan}}, "map_lr"),
+        ({"transform": "auto"}, "only to datasets"),
+        ({"kind": "correction", "problem": DATASETS}, "goes with problem.batches"),
+        ({"kind": "fit", "problem": BATCHES}, "goes with problem.batches"),
+        ({"problem": {"batches": ["a"]}}, "needs two batches"),
+        ({"problem": {"batches": ["a"], "reference": "a"}}, "needs two batches"),
+        ({"problem": {"batches": ["a", "b", "a"]}}, "twice"),
+        ({"problem": BATCHES, "solver": {"steps": 5}}, "solver does not apply"),
+        ({"problem": BATCHES, "keep_shares": True}, "keep_shares does not apply"),
+        ({"problem": BATCHES, "seeds": 2}, "seeds does not apply"),
+        ({"problem": BATCHES, "cofactor": 150}, "cofactor applies only"),
     ],
 )
 def test_a_spec_that_could_not_be_honoured_is_refused(fields, cause):
@@ -86,6 +97,13 @@ def test_a_spec_that_could_not_be_honoured_is_refused(fields, cause):
 def test_limits_are_checked_before_anything_is_built(fields):
     with pytest.raises(TooLarge, match="SEMIDUAL_MAX_"):
         Spec.model_validate({"problem": CLUSTERS} | fields).plans(Limits(), 2)
+
+
+@pytest.mark.parametrize(("fields", "transform"), [({}, "auto"), ({"transform": "none"}, "none")])
+def test_a_correction_picks_its_scale_unless_told_and_survives_storage(fields, transform):
+    spec = Spec(problem=BATCHES, **fields)
+    assert (spec.kind, spec.transform) == ("correction", transform)
+    assert Spec.model_validate_json(spec.model_dump_json()) == spec
 
 
 def test_the_paper_preset_is_appendix_d():

@@ -16,7 +16,7 @@ from semidual.core.spec.fields import Count, Strict, Widths
 from semidual.core.spec.solver import Solver
 
 BenchmarkName = Literal["mix3to10", "gaussian", "clusters"]
-Kind = Literal["estimation", "fit", "approximation"]
+Kind = Literal["estimation", "fit", "approximation", "correction"]
 
 MIX3TO10_DIMS = (2, 4, 8, 16, 32, 64, 128)
 FEWEST_ROWS = 20
@@ -52,8 +52,26 @@ class Datasets(Strict):
     target: Text
 
 
+class Batches(Strict):
+    """Uploaded batches by their ids, each to be moved onto the reference."""
+
+    batches: Annotated[list[Text], Field(min_length=1)]
+    reference: Text | None = None
+    """It may be one of the batches. Left out, the most central of them is picked."""
+
+    @model_validator(mode="after")
+    def _something_to_move(self) -> Self:
+        if len(set(self.batches)) < len(self.batches):
+            raise ValueError("batches lists a dataset twice")
+        if self.batches == [self.reference or self.batches[0]]:
+            raise ValueError("a correction needs two batches, or one and a reference")
+        return self
+
+
 def _problem_tag(value: Any) -> str:
     keys = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    if "batches" in keys or "reference" in keys:
+        return "Batches"
     return "Datasets" if "source" in keys or "target" in keys else "Benchmark"
 
 
@@ -92,11 +110,13 @@ class Spec(Strict):
     """An experiment. Only `problem` is required."""
 
     problem: Annotated[
-        Annotated[Benchmark, Tag("Benchmark")] | Annotated[Datasets, Tag("Datasets")],
+        Annotated[Benchmark, Tag("Benchmark")]
+        | Annotated[Datasets, Tag("Datasets")]
+        | Annotated[Batches, Tag("Batches")],
         Discriminator(_problem_tag),
     ]
     kind: Kind | None = None
-    """`estimation` by default for a benchmark, and `fit` for datasets."""
+    """`estimation` by default for a benchmark, `fit` for datasets, `correction` for batches."""
     name: Text | None = None
     sample_sizes: Annotated[list[SizeOrPair], Field(min_length=1)] | None = None
     """Each entry is N, with M = N, or a pair [N, M]."""
@@ -106,8 +126,9 @@ class Spec(Strict):
     solver: Solver = Field(default_factory=Solver)
     cost: Cost = "euclidean"
     """`standardized` measures distance in each column's pooled standard deviations."""
-    transform: Transform = "none"
-    """The cost is measured after it. The map stores and undoes it."""
+    transform: Literal[Transform, "auto"] = "none"
+    """The cost is measured after it. The map stores and undoes it. `auto` picks one from the
+    data, and is the default in a correction."""
     cofactor: Annotated[float, Field(ge=1e-30, le=1e30)] = COFACTOR
     """`asinh` is of x / cofactor."""
     keep_shares: bool = False
@@ -124,8 +145,19 @@ class Spec(Strict):
     @classmethod
     def of_fit(cls, solver: dict[str, Any], **fields: Any) -> Self:
         """For `semidual.fit`, whose caller should not get a message about a nested document."""
+        return cls._of_call(Datasets(source="", target=""), solver, fields)
+
+    @classmethod
+    def of_correction(cls, **fields: Any) -> Self:
+        """Likewise for `semidual.correct`."""
+        return cls._of_call(Batches(batches=["batch"], reference="reference"), {}, fields)
+
+    @classmethod
+    def _of_call(
+        cls, problem: Datasets | Batches, solver: dict[str, Any], fields: dict[str, Any]
+    ) -> Self:
         try:
-            return cls(problem=Datasets(source="", target=""), solver=Solver(**solver), **fields)
+            return cls(problem=problem, solver=Solver(**solver), **fields)
         except ValidationError as error:
             first = error.errors()[0]
             unknown = first["type"] == "extra_forbidden"
@@ -138,9 +170,14 @@ class Spec(Strict):
     @model_validator(mode="after")
     def _fill_in_defaults(self) -> Self:
         on_benchmark = isinstance(self.problem, Benchmark)
-        self.kind = self.kind or ("estimation" if on_benchmark else "fit")
-        self.seeds = self.seeds or (1 if self.kind == "fit" else 3)
+        usual: dict[type, Kind] = {Benchmark: "estimation", Datasets: "fit", Batches: "correction"}
+        self.kind = self.kind or usual[type(self.problem)]
+        self.seeds = self.seeds or (1 if self.kind in ("fit", "correction") else 3)
         self._refuse_what_would_be_ignored(on_benchmark)
+        if self.kind == "correction":
+            if "transform" not in self.model_fields_set:
+                self.transform = "auto"
+            return self
         defaults = PRESETS[self.solver.preset]
         if self.kind == "estimation" and on_benchmark:
             self.sample_sizes = self.sample_sizes or list(DEFAULT_SIZES)
@@ -155,6 +192,13 @@ class Spec(Strict):
         return self
 
     def _refuse_what_would_be_ignored(self, on_benchmark: bool) -> None:
+        if (self.kind == "correction") != isinstance(self.problem, Batches):
+            raise ValueError("kind 'correction' goes with problem.batches, and no other kind does")
+        if self.kind == "correction":
+            given = {"solver": self.solver != Solver(), "keep_shares": self.keep_shares}
+            for name, is_given in (given | {"seeds": self.seeds != 1}).items():
+                if is_given:
+                    raise ValueError(f"{name} does not apply to a correction; leave it out")
         for kind, names in [
             ("estimation", ["sample_sizes", "entropic", "rademacher"]),
             ("approximation", ["potential_widths", "map_widths"]),
