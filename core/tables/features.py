@@ -37,19 +37,22 @@ def extract(
     wanted: Sequence[str] | None = None,
     drop: bool = False,
     weights: str | None = None,
+    exclude: Sequence[str] = (),
 ) -> Features:
     """The `wanted` columns, or else all that hold measurements. `drop` skips unreadable rows.
 
-    The column of `weights` is no feature, and rows that weigh nothing are left out.
+    The column of `weights` is no feature, and rows that weigh nothing are left out. Nor are
+    the columns in `exclude`, such as a batch or a label, and they are not listed as ignored.
     """
     weighing = [] if weights is None else match(table.labels, [weights], "The table")
+    reserved = weighing + [match(table.labels, [name], "The table")[0] for name in exclude]
     if wanted is None:
         reasons = left_out(table)
         chosen = [j for j in range(table.width) if j not in reasons]
     else:
         chosen = match(table.labels, wanted, "The table")
         reasons = dict.fromkeys(sorted(set(range(table.width)) - set(chosen)), NOT_CHOSEN)
-    columns = [j for j in chosen if j not in weighing]
+    columns = [j for j in chosen if j not in reserved]
     if not columns:
         raise InvalidInput(
             "No column holds numbers, other than ids. Separate the columns with commas, "
@@ -78,7 +81,7 @@ def extract(
         raise InvalidInput(
             "No row has a weight above zero." if len(kept) else "The table has no rows."
         )
-    ignored = {table.label(j): reason for j, reason in reasons.items() if j not in weighing}
+    ignored = {table.label(j): reason for j, reason in reasons.items() if j not in reserved}
     if kept.all():
         return Features(points, columns, names, ignored, None, values)
     return Features(
@@ -190,13 +193,13 @@ def _bad_cell(table: Table, row: int, column: int, bad_rows: int) -> str:
     fault = f"holds {text!r}, which is not a usable number" if text else "is empty"
     if text == "nan":
         fault = "is NaN, or masked"
-    remedy = "Fix it"
+    remedy, first = "Fix it", table.positions[row] == 0
     if re.fullmatch(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+", text):
         fault = f"holds {text!r}, where the mark could separate decimals or thousands"
         remedy = "Save it with decimal points and no thousands separators"
-    elif row == 0 and table.names and text and not numbers.is_number(pl.Series([text]))[0]:
+    elif first and table.names and text and not numbers.is_number(pl.Series([text]))[0]:
         remedy = "If the header has two rows, keep only one. Otherwise fix it"
-    elif row == 0 and table.names is None and table.lines is not None:
+    elif first and table.names is None and table.lines is not None:
         remedy = "If that row is the header, set `header`. Otherwise fix it"
     return (
         f"The cell in {table.place(row, column)} {fault}. {remedy}, leave the column out with "

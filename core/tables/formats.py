@@ -67,6 +67,8 @@ def read(data: bytes, format_: Format, options: Options, limits: Limits) -> Tabl
             return matrices.read_npy(data, limits)
         case Format.JSON:
             return json.read(data, limits)
+        case Format.FCS | Format.H5AD:
+            raise UnsupportedFormat("Save the table as CSV, TSV, Parquet, xlsx, .npy or JSON.")
 
 
 def write(

@@ -13,7 +13,7 @@ from semidual.core.tables.matrices import from_array
 from semidual.core.tables.table import Table
 
 
-def as_table(data: Any, known: Sequence[str] | None = None) -> Table:
+def as_table(data: Any, known: Sequence[str] | None = None, matrix: str | None = None) -> Table:
     """pandas' default labels 0, 1, … count as names only if the `known` ones are the same."""
     if isinstance(data, pl.DataFrame):
         return Table(data, data.columns)
@@ -36,7 +36,7 @@ def lined_up(source: Any, target: Any) -> Any:
     return frames[1][first] if alike else target
 
 
-def like(data: Any, features: Features, points: np.ndarray) -> Any:
+def like(data: Any, features: Features, points: np.ndarray, matrix: str | None = None) -> Any:
     """A copy of `data`, of its own kind, with `points` in place of its features."""
     columns, kept = features.columns, features.kept
     if isinstance(data, pl.DataFrame):

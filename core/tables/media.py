@@ -11,6 +11,8 @@ class Format(StrEnum):
     NPY = "application/x-npy"
     PARQUET = "application/vnd.apache.parquet"
     XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    FCS = "application/vnd.isac.fcs"
+    H5AD = "application/x-h5ad"
 
     @classmethod
     def named(cls, media_type: str) -> "Format | None":

@@ -25,6 +25,8 @@ FEWEST_STEPS = 10  # Fewer can rise by chance.
 
 def left_out(table: Table) -> dict[int, str]:
     """The columns that are no features, each with the reason."""
+    if table.set_aside is not None:
+        return dict(table.set_aside)
     return {j: reason for j in range(table.width) if (reason := _reason(table, j))}
 
 

@@ -1,6 +1,6 @@
 """What a file holds, once its format is out of the way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import polars as pl
 from semidual.core.arrays import Array
 from semidual.core.errors import InvalidInput
 from semidual.core.tables import numbers
+from semidual.core.tables.media import Format
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Options:
     header: bool | None = None
     sheet: str | None = None
     drop_bad_rows: bool = False
+    matrix: str | None = None  # Of an AnnData: "X", a layer or an obsm key.
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,21 @@ class Dialect:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """A file that holds more than its table, kept so that the answer holds the rest too."""
+
+    format: Format
+    data: bytes = field(repr=False)
+    matrix: str | None = None
+
+
+@dataclass(frozen=True)
 class Table:
     """Cells as they came: a frame of columns, or a matrix if the format has only numbers.
 
     `names` is the header, if there is one. `lines` is each row's number in the user's file, where
-    that is not simply its position.
+    that is not simply its position. Where the format says which columns are no features,
+    `set_aside` has them with their reasons, and all others are features.
     """
 
     cells: pl.DataFrame | Array
@@ -46,6 +58,9 @@ class Table:
     flat: bool = field(default=False, kw_only=True)  # It came as a one-dimensional array.
     records: bool = field(default=False, kw_only=True)  # It came as a JSON list of objects.
     sheets: Sequence[str] = field(default=(), kw_only=True)  # Its own, then the workbook's others.
+    set_aside: Mapping[int, str] | None = field(default=None, kw_only=True)
+    origin: Origin | None = field(default=None, kw_only=True)
+    taken: np.ndarray | None = field(default=None, kw_only=True)  # Its rows in the whole table.
 
     @property
     def width(self) -> int:
@@ -76,7 +91,17 @@ class Table:
             )
         return cells.cast(pl.Float64)
 
+    @property
+    def positions(self) -> np.ndarray:
+        """Where each row stands in the whole table, counted from 0."""
+        return np.arange(len(self.cells)) if self.taken is None else self.taken
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows with these numbers. Messages still name them as the user's file does."""
+        return replace(self, cells=self.cells[rows], taken=self.positions[rows])
+
     def place(self, row: int, column: int) -> str:
+        row = int(self.positions[row])
         line = row + 1 if self.lines is None else int(self.lines[row])
         among_data = f" (data row {row + 1})" if line != row + 1 else ""
         label = repr(self.label(column)) if self.names else self.label(column)
