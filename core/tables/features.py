@@ -10,7 +10,7 @@ import polars as pl
 from semidual.core.arrays import Array
 from semidual.core.choices import Transform
 from semidual.core.errors import InvalidInput
-from semidual.core.tables import numbers
+from semidual.core.tables import channels, numbers
 from semidual.core.tables.roles import left_out
 from semidual.core.tables.table import Options, Table
 
@@ -60,6 +60,8 @@ def extract(
         )
     names = [table.label(j) for j in columns] if table.names else None
     match(names or [], names or [], "The table")
+    if names and wanted:
+        names = channels.known_as(names, wanted)
 
     if isinstance(table.cells, np.ndarray):
         points = table.cells if columns == list(range(table.width)) else table.cells[:, columns]
@@ -130,8 +132,11 @@ def is_numbering(names: Sequence[str] | None) -> bool:
 
 def _in_order_of(names: list[str], chosen: Sequence[str]) -> Sequence[str]:
     """The map's own names line up by name. Other names stand in for them by position."""
-    same = sorted(n.strip().casefold() for n in chosen) == sorted(n.casefold() for n in names)
-    return names if same else chosen
+    try:
+        order = match(chosen, names, "`columns`")
+    except InvalidInput:
+        return chosen
+    return [chosen[j] for j in order] if len(order) == len(chosen) else chosen
 
 
 def labels(names: Sequence[str] | None, dim: int) -> list[str]:
@@ -152,15 +157,19 @@ def check_transformable(
 
 
 def match(names: Sequence[str], wanted: Sequence[str], owner: str) -> list[int]:
-    """Where each wanted name stands. Letter case counts only between names that need it."""
+    """Where each wanted name stands. Letter case counts only between names that need it.
+
+    A cytometer's channel is also found by its marker or its detector.
+    """
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         exact.setdefault(name.strip(), []).append(position)
         loose.setdefault(name.strip().casefold(), []).append(position)
     found = [exact.get(name.strip()) or loose.get(name.strip().casefold(), []) for name in wanted]
+    channels.find(names, wanted, found, owner)
     if missing := [name for name, hits in zip(wanted, found, strict=True) if not hits]:
-        raise InvalidInput(f"{owner} has no column {_listed(missing)}. It has {_listed(names)}.")
+        raise InvalidInput(f"{owner} has no column {listed(missing)}. It has {listed(names)}.")
     if twice := [name for name, hits in zip(wanted, found, strict=True) if len(hits) > 1]:
         raise InvalidInput(
             f"{owner} has several columns named {twice[0]!r}. "
@@ -168,7 +177,7 @@ def match(names: Sequence[str], wanted: Sequence[str], owner: str) -> list[int]:
         )
     positions = [hits[0] for hits in found]
     if len(set(positions)) < len(positions):
-        raise InvalidInput(f"{_listed(wanted)} name a column twice.")
+        raise InvalidInput(f"{listed(wanted)} name a column twice.")
     return positions
 
 
@@ -207,5 +216,5 @@ def _bad_cell(table: Table, row: int, column: int, bad_rows: int) -> str:
     )
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:50]) for name in names[:20]) + ", …" * (len(names) > 20)

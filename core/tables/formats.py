@@ -1,9 +1,14 @@
-"""Reads and writes a table in any of the formats."""
+"""Reads and writes a table in any of the formats.
+
+The modules for FCS and h5ad are imported when such a file is met, as their libraries load slowly.
+"""
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 
 import polars as pl
 
@@ -15,10 +20,16 @@ from semidual.core.tables.features import Features
 from semidual.core.tables.media import Format
 from semidual.core.tables.table import Options, Table
 
-SIGNATURES = {b"\x93NUMPY": Format.NPY, b"PAR1": Format.PARQUET, b"PK\x03\x04": Format.XLSX}
+SIGNATURES = {
+    rb"\x93NUMPY": Format.NPY,
+    rb"PAR1": Format.PARQUET,
+    rb"PK\x03\x04": Format.XLSX,
+    rb"FCS\d\.\d {4}": Format.FCS,
+    rb"\x89HDF": Format.H5AD,
+}
 GZIP = b"\x1f\x8b"
 TEXT_FACTOR = 4  # The copies of a table's text that writing it can take.
-UNREAD = (b"\xd0\xcf\x11\xe0", GZIP, b"\x89HDF", b"\x89PNG", b"%PDF", b"FCS")
+UNREAD = (b"\xd0\xcf\x11\xe0", GZIP, b"\x89PNG", b"%PDF")
 
 
 def load(
@@ -48,10 +59,12 @@ def _unzipped(data: bytes, limits: Limits) -> bytes:
 def recognise(data: bytes, declared: Format | None) -> Format:
     """Names and types are often wrong, so the first bytes have the last word."""
     for signature, format_ in SIGNATURES.items():
-        if data.startswith(signature):
+        if re.match(signature, data):
             return format_
     if data.startswith(UNREAD) and b"\0" in data[:4096]:
-        raise UnsupportedFormat("Save the table as CSV, TSV, Parquet, xlsx, .npy or JSON.")
+        raise UnsupportedFormat(
+            "Save the table as CSV, TSV, Parquet, xlsx, .npy, JSON, FCS or h5ad."
+        )
     return declared or (Format.JSON if data[:64].lstrip()[:1] in (b"{", b"[") else Format.CSV)
 
 
@@ -67,14 +80,29 @@ def read(data: bytes, format_: Format, options: Options, limits: Limits) -> Tabl
             return matrices.read_npy(data, limits)
         case Format.JSON:
             return json.read(data, limits)
-        case Format.FCS | Format.H5AD:
-            raise UnsupportedFormat("Save the table as CSV, TSV, Parquet, xlsx, .npy or JSON.")
+        case Format.FCS:
+            from semidual.core.tables import fcs
+
+            return fcs.read(data, limits)
+        case Format.H5AD:
+            from semidual.core.tables import h5ad
+
+            return h5ad.read(data, options, limits)
 
 
 def write(
     table: Table, features: Features, points: Array, format_: Format, **notes: object
 ) -> Iterable[bytes | memoryview]:
     """The table with `points` for its features, as the pieces of a file. JSON has `notes` too."""
+    _check_origin(table, format_)
+    if format_ == Format.FCS:
+        from semidual.core.tables import fcs
+
+        return fcs.write(table, features, points)
+    if format_ == Format.H5AD:
+        from semidual.core.tables import h5ad
+
+        return h5ad.write(table, features, points)
     moved = table.with_points(features.columns, points, features.kept)
     if format_ == Format.JSON and table.records:
         return [moved.frame.write_json().encode()]
@@ -93,9 +121,23 @@ def write(
 
 def check_written_size(table: Table, format_: Format, limits: Limits) -> None:
     """Parquet stores a repeated text once, but most formats spell it out in every row."""
-    if isinstance(table.cells, pl.DataFrame) and table.lines is None and format_ != Format.NPY:
+    _check_origin(table, format_)
+    has_text = format_ not in (Format.NPY, Format.FCS, Format.H5AD)
+    if isinstance(table.cells, pl.DataFrame) and table.lines is None and has_text:
         size = TEXT_FACTOR * sum(map(_text_bytes, table.cells))
         limits.check("max_decompressed_bytes", size, "Bytes needed to write the table's text")
+
+
+def _check_origin(table: Table, format_: Format) -> None:
+    """These two formats describe an experiment, of which another table knows nothing."""
+    if format_ in (Format.FCS, Format.H5AD) and not (
+        table.origin and table.origin.format == format_
+    ):
+        suffix = f".{format_.name.lower()}"
+        raise UnsupportedFormat(
+            f"No {suffix} file can be written, as the table did not come from one. "
+            "Ask for CSV or Parquet instead."
+        )
 
 
 def _text_bytes(column: pl.Series) -> int:
@@ -112,6 +154,9 @@ def _text_bytes(column: pl.Series) -> int:
 
 def pack(table: Table) -> bytes:
     """A table in the quickest format that keeps it whole. With no names, it has no header."""
+    if table.set_aside:  # As categories they stay out of the features, and can still be named.
+        aside = pl.nth(list(table.set_aside)).cast(pl.String).cast(pl.Categorical)
+        return _write_parquet(replace(table, cells=table.frame.with_columns(aside)))
     if isinstance(table.cells, pl.DataFrame):
         return _write_parquet(table) if table.names else text.write(table, tabs=True)
     return b"".join(matrices.write_npy(table.cells))

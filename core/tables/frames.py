@@ -1,4 +1,4 @@
-"""Tables in memory: arrays and tensors, pandas or polars data frames, and xarray's objects."""
+"""Tables in memory: arrays and tensors, pandas or polars frames, xarray's objects and AnnData."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +8,30 @@ import polars as pl
 
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
+from semidual.core.tables import annotated
 from semidual.core.tables.features import Features, is_numbering
 from semidual.core.tables.matrices import from_array
+from semidual.core.tables.series import from_pandas
 from semidual.core.tables.table import Table
 
 
 def as_table(data: Any, known: Sequence[str] | None = None, matrix: str | None = None) -> Table:
-    """pandas' default labels 0, 1, … count as names only if the `known` ones are the same."""
+    """pandas' default labels 0, 1, … count as names only if the `known` ones are the same.
+
+    Of an AnnData's `matrix` with too many genes, only the `known` ones are read.
+    """
+    if annotated.is_anndata(data):
+        limits = Limits()
+        return annotated.as_table(
+            annotated.in_memory(data, matrix, limits), data.obs, known, limits
+        )
     if isinstance(data, pl.DataFrame):
         return Table(data, data.columns)
     data = _labelled(data)
     if not hasattr(data, "iloc"):
         return from_array(_array(data))
     data = data.to_frame() if data.ndim == 1 else data
-    columns = [_from_pandas(str(j), data.iloc[:, j]) for j in range(data.shape[1])]
+    columns = [from_pandas(str(j), data.iloc[:, j]) for j in range(data.shape[1])]
     unnamed = list(data.columns) == list(range(data.shape[1])) and not is_numbering(known)
     return Table(pl.DataFrame(columns), None if unnamed else [str(name) for name in data.columns])
 
@@ -37,7 +47,12 @@ def lined_up(source: Any, target: Any) -> Any:
 
 
 def like(data: Any, features: Features, points: np.ndarray, matrix: str | None = None) -> Any:
-    """A copy of `data`, of its own kind, with `points` in place of its features."""
+    """A copy of `data`, of its own kind, with `points` in place of its features.
+
+    An AnnData keeps its `matrix`, and gets the moved one beside it.
+    """
+    if annotated.is_anndata(data):
+        return annotated.like(data, features, points, matrix)
     columns, kept = features.columns, features.kept
     if isinstance(data, pl.DataFrame):
         return Table(data).with_points(columns, points, kept).cells
@@ -49,8 +64,8 @@ def like(data: Any, features: Features, points: np.ndarray, matrix: str | None =
         return data.copy(data=moved.to_numpy())
     if not hasattr(data, "iloc"):
         table = as_table(data)
-        matrix = np.asarray(table.with_points(columns, points, kept).cells)
-        return matrix[:, 0] if table.flat else matrix
+        array = np.asarray(table.with_points(columns, points, kept).cells)
+        return array[:, 0] if table.flat else array
     moved = data.to_frame() if data.ndim == 1 else data
     moved = (moved if kept is None else moved[kept]).copy()
     for j, values in zip(columns, points.T, strict=True):
@@ -78,7 +93,7 @@ def _labelled(data: Any) -> Any:
 
 def _array(data: Any) -> np.ndarray:
     if hasattr(data, "obsm"):
-        raise InvalidInput("An AnnData holds several tables. Pass one, such as its obsm['X_pca'].")
+        raise InvalidInput("The object holds several tables. Pass one AnnData, or one matrix.")
     if hasattr(data, "toarray"):
         Limits().check_shape(data.shape[0], data.shape[-1], "the sparse matrix")
         return np.asarray(data.toarray())
@@ -90,11 +105,3 @@ def _array(data: Any) -> np.ndarray:
         return np.asarray(data)
     except ValueError as error:
         raise InvalidInput("The rows differ in length. Give one row for each point.") from error
-
-
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    """Polars' own conversion needs pyarrow. Only numbers, categories and text matter here."""
-    if column.dtype.kind in "iuf":
-        return pl.Series(name, column.to_numpy(float, na_value=np.nan), nan_to_null=True)
-    text = pl.Series(name, column.astype(str).where(column.notna(), "").tolist(), pl.String)
-    return text.cast(pl.Categorical) if column.dtype.name == "category" else text

@@ -9,6 +9,7 @@ import polars as pl
 
 from semidual.core.arrays import Array
 from semidual.core.errors import InvalidInput
+from semidual.core.limits import Limits
 from semidual.core.tables import numbers
 from semidual.core.tables.media import Format
 
@@ -39,6 +40,7 @@ class Origin:
 
     format: Format
     data: bytes = field(repr=False)
+    limits: Limits  # Those under which it was read, and is read again.
     matrix: str | None = None
 
 
@@ -95,6 +97,9 @@ class Table:
     def positions(self) -> np.ndarray:
         """Where each row stands in the whole table, counted from 0."""
         return np.arange(len(self.cells)) if self.taken is None else self.taken
+
+    def positions_of(self, kept: np.ndarray | None) -> np.ndarray:
+        return self.positions if kept is None else self.positions[kept]
 
     def take(self, rows: np.ndarray) -> "Table":
         """The rows with these numbers. Messages still name them as the user's file does."""
