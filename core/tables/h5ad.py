@@ -2,6 +2,8 @@
 
 import io
 import math
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,18 +17,19 @@ from scipy import sparse
 from semidual.core.arrays import Array
 from semidual.core.errors import InvalidInput, SemidualError, UnsupportedFormat
 from semidual.core.limits import Limits
-from semidual.core.tables import annotated
+from semidual.core.tables import annotated, h5ad_probe
 from semidual.core.tables.features import Features
 from semidual.core.tables.media import Format
 from semidual.core.tables.table import Options, Origin, Table
 
 OBJECT_BYTES = 64  # What a string takes in memory, beyond its letters.
-DEEPEST = 2  # A data frame has columns, and a column of categories has its codes.
+PROBE_SECONDS, PROBE_BYTES_PER_SECOND = 20, 10**7
 
 
 def read(data: bytes, options: Options, limits: Limits) -> Table:
+    _probe(data, limits)
     with _opened(io.BytesIO(data), "r") as file:
-        _refuse_outside_data(file)
+        _refuse_links(file)
         if not isinstance(file.get("obs"), h5py.Group):
             raise UnsupportedFormat(
                 "The HDF5 file is not an AnnData, or is one from before anndata 0.7. "
@@ -110,35 +113,57 @@ def _opened(buffer: io.BytesIO, mode: Literal["r", "r+"]) -> Iterator[Any]:
     except SemidualError:
         raise
     except Exception as error:  # h5py and anndata raise errors of every kind on a damaged file.
-        raise InvalidInput(
-            f"The h5ad file is damaged or truncated: {str(error)[:200]}. Copy or save it again."
-        ) from error
+        raise _damaged(str(error)) from error
 
 
-def _refuse_outside_data(file: Any) -> None:
-    """HDF5 can point at other files on this machine. Listing the links does not follow them."""
-    links: list[bytes] = []
-    file.id.links.visit(links.append)
-    for name in links:
-        if file.id.links.get_info(name).type == h5py.h5l.TYPE_HARD:
-            element = file[name]
-            if not isinstance(element, h5py.Dataset) or not (
-                element.is_virtual or element.external
-            ):
-                continue
-        raise InvalidInput(
-            f"In the h5ad file, {name.decode(errors='replace')[:80]!r} is a link to data that are "
-            "kept elsewhere. Load it, and save it whole with `write_h5ad`."
-        )
+def _probe(data: bytes, limits: Limits) -> None:
+    # -P, or this folder's json.py and numbers.py would hide the standard library's.
+    command = [sys.executable, "-P", h5ad_probe.__file__, str(limits.max_decompressed_bytes)]
+    seconds = PROBE_SECONDS + len(data) / PROBE_BYTES_PER_SECOND
+    try:
+        probe = subprocess.run(command, input=data, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired as error:
+        raise _damaged(f"it could not be read in {seconds:.0f} seconds") from error
+    if probe.returncode:
+        complaint = probe.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise _damaged(complaint or "HDF5 cannot read it")
+    limits.check("max_decompressed_bytes", int(probe.stdout), "Bytes in the h5ad file's text")
 
 
-def _unpacked_bytes(element: Any, depth: int = 0) -> int:
+def _damaged(cause: str) -> InvalidInput:
+    return InvalidInput(
+        f"The h5ad file is damaged or truncated: {cause[:200]}. Copy or save it again."
+    )
+
+
+def _refuse_links(file: Any) -> None:
+    """HDF5 can point at other files on this machine, or at one array from many places.
+
+    anndata writes no such links, and listing them does not follow them.
+    """
+    names: list[bytes] = []
+    file.id.links.visit(names.append)
+    for name in names:
+        if file.id.links.get_info(name).type != h5py.h5l.TYPE_HARD or _is_elsewhere(file[name]):
+            raise InvalidInput(
+                f"In the h5ad file, {name.decode(errors='replace')[:80]!r} is a link to data that "
+                "are kept elsewhere. Load it, and save it whole with `write_h5ad`."
+            )
+
+
+def _is_elsewhere(element: Any) -> bool:
+    outside = isinstance(element, h5py.Dataset) and (element.is_virtual or element.external)
+    return bool(outside or h5py.h5o.get_info(element.id).rc > 1)
+
+
+def _unpacked_bytes(element: Any) -> int:
     """By the declared shapes, since compressed or unwritten data take next to no room."""
-    if isinstance(element, h5py.Dataset):
-        each = element.dtype.itemsize
-        if element.dtype.kind in "OS":
-            each += OBJECT_BYTES + len(element.fillvalue or b"")
-        return int(each * max(math.prod(element.shape), math.prod(element.chunks or ())))
-    if depth == DEEPEST:
-        raise ValueError(f"{element.name} is no column")
-    return sum(_unpacked_bytes(child, depth + 1) for child in element.values())
+    if isinstance(element, h5py.Group):
+        columns = list(element.attrs.get("column-order", ()))
+        if len(set(columns)) < len(columns):
+            raise ValueError(f"{element.name} lists a column twice")
+        return sum(map(_unpacked_bytes, element.values()))
+    each = element.dtype.itemsize
+    if element.dtype.kind in "OS":
+        each += OBJECT_BYTES + len(element.fillvalue or b"")
+    return int(each * max(math.prod(element.shape), math.prod(element.chunks or ())))
