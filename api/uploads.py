@@ -92,9 +92,12 @@ async def _options(
     header: Annotated[bool | None, Query(description="Whether the first row has names.")] = None,
     sheet: Annotated[str | None, Query(description="Which sheet of a workbook.")] = None,
     drop_bad_rows: Annotated[bool, Query(description="Skip rows with an unreadable cell.")] = False,
+    matrix: Annotated[
+        str | None, Query(description="What to take of an h5ad file: X, a layer or an obsm key.")
+    ] = None,
 ) -> Options:
     names = next(csv.reader(io.StringIO(columns, newline=""))) if columns else None
-    return Options(names or None, header, sheet, drop_bad_rows)
+    return Options(names or None, header, sheet, drop_bad_rows, matrix or None)
 
 
 TableOptions = Annotated[Options, Depends(_options)]
@@ -121,10 +124,7 @@ TABLE_BODY: dict[str, Any] = {
                 "schema": {"type": "string"},
                 "example": "id,x,y\n007,0.1,0.2\n008,0.3,0.4",
             },
-            **{
-                name: {"schema": _FILE}
-                for name in (Format.TSV, Format.NPY, Format.PARQUET, Format.XLSX)
-            },
+            **{name: {"schema": _FILE} for name in Format if name not in (Format.JSON, Format.CSV)},
         },
     }
 }

@@ -52,6 +52,10 @@ class LeftOutWarning(UserWarning):
     """Some of a table's columns are no features."""
 
 
+class FailedBatchWarning(UserWarning):
+    """One batch of a correction failed, and the others went on."""
+
+
 def describe_left_out(reasons: Mapping[str, str]) -> str:
     return ", ".join(f"{name} ({reason})" for name, reason in reasons.items())
 
@@ -60,6 +64,12 @@ def warn_left_out(reasons: Mapping[str, str]) -> None:
     if reasons:
         message = f"Left out: {describe_left_out(reasons)}. To choose otherwise, pass `columns`."
         warnings.warn(message, LeftOutWarning, stacklevel=4)
+
+
+def warn_failed(reasons: Mapping[str, str]) -> None:
+    for name, reason in reasons.items():
+        message = f"Batch {name!r} was not corrected. {reason}"
+        warnings.warn(message, FailedBatchWarning, stacklevel=3)
 
 
 def describe_outside(count: int, columns: Sequence[str]) -> str:

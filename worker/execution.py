@@ -1,17 +1,22 @@
 """Takes one claimed run to its recorded end."""
 
+from typing import Any
+
 import torch
 from sqlalchemy.exc import SQLAlchemyError
 
 from semidual.core.errors import Conflict, SemidualError
+from semidual.core.fitting.fit import Fit
 from semidual.core.fitting.problem import Problem
 from semidual.core.maps.map import Map
 from semidual.core.solver.trainer import Job
-from semidual.core.spec.experiment import Benchmark, Spec
+from semidual.core.spec.batches import line_up
+from semidual.core.spec.experiment import Batches, Benchmark, Spec
 from semidual.core.store import datasets, maps, queue
-from semidual.core.store.database import DISK_FULL, is_disk_full
+from semidual.core.store.database import DISK_FULL, Database, is_disk_full
 from semidual.core.studies.benchmarks import load_pair
-from semidual.core.studies.runs import Outcome, run_on_pair, run_on_tables
+from semidual.core.studies.correction import run_on_batch
+from semidual.core.studies.runs import run_on_pair, run_on_tables
 from semidual.worker.lease import Lease, Stopping
 
 
@@ -26,12 +31,12 @@ def execute(lease: Lease, device: torch.device) -> None:
 def _record(lease: Lease, device: torch.device) -> None:
     try:
         with lease.interruptible():
-            outcome = _compute(lease, device)
+            fitted, measurements = _compute(lease, device)
         result = queue.Result(
-            outcome.fit.map.info.model_dump(mode="json"),
-            outcome.fit.map.to_bytes(),
-            [dict(point) for point in outcome.fit.curve],
-            dict(outcome.measurements or {}),
+            fitted.map.info.model_dump(mode="json"),
+            fitted.map.to_bytes(),
+            [dict(point) for point in fitted.curve],
+            measurements,
         )
         lease.write_patiently(queue.succeed, result, lease.seconds)
         lease.log.info("Run succeeded in %.1f s.", lease.seconds)
@@ -48,19 +53,34 @@ def _record(lease: Lease, device: torch.device) -> None:
         lease.write_patiently(queue.fail, _reason(error), lease.settings.max_attempts)
 
 
-def _compute(lease: Lease, device: torch.device) -> Outcome:
+def _compute(lease: Lease, device: torch.device) -> tuple[Fit, dict[str, Any]]:
     spec, plan = Spec.model_validate(lease.claim.spec), lease.claim.plan
     with lease.database.read() as session:
         checkpoint = queue.load_checkpoint(session, lease.claim)
     if checkpoint:
         lease.log.info("Resuming from a checkpoint.")
     job = Job(device, lease.monitor, checkpoint)
+    if isinstance(spec.problem, Batches):
+        return _correct(lease.database, spec, plan.batch, spec.problem.reference, job)
     if isinstance(spec.problem, Benchmark):
         pair = load_pair(spec.problem.benchmark, spec.problem.dim, lease.settings.benchmark_dir)
-        return run_on_pair(spec, plan, pair, job)
-    ids = spec.problem.source, spec.problem.target
-    problem = Problem.of_tables(*datasets.load_pair(lease.database, *ids), spec)
-    return run_on_tables(spec, plan, problem, _reference(lease) if plan.n else None, job)
+        outcome = run_on_pair(spec, plan, pair, job)
+    else:
+        ids = spec.problem.source, spec.problem.target
+        problem = Problem.of_tables(*datasets.load_pair(lease.database, *ids), spec)
+        outcome = run_on_tables(spec, plan, problem, _reference(lease) if plan.n else None, job)
+    return outcome.fit, dict(outcome.measurements or {})
+
+
+def _correct(
+    database: Database, spec: Spec, batch: str | None, reference: str | None, job: Job
+) -> tuple[Fit, dict[str, Any]]:
+    assert batch, "Every run of a correction names its batch."
+    assert reference, "It was picked on submission."
+    samples = datasets.load_pair(database, batch, reference, line_up=line_up)
+    labels = datasets.load_labels(database, batch), datasets.load_labels(database, reference)
+    fitted, scores = run_on_batch(spec, *samples, labels, job)
+    return fitted, {"labels": scores.model_dump() if scores else None}
 
 
 def _reference(lease: Lease) -> Map:

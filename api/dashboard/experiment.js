@@ -9,13 +9,19 @@ export async function showExperiment(main, id, signal) {
   const first = await get(path);
   const [head, result, runs] = [h("div.stack"), h("div.stack"), h("div.stack.runs")];
   main.append(head, result, runs);
-  const showResult = { estimation: showRate, approximation: showGrid, fit: showFit }[first.kind];
+  const views = {
+    estimation: [showRate, showRuns],
+    approximation: [showGrid, showRuns],
+    fit: [showFit, showRuns],
+    correction: [showBatches],
+  };
+  const [showResult, showDetails] = views[first.kind];
 
   let stage, drawing = Promise.resolve();
   function update(experiment) {
     fill(head, heading(experiment, path));
     if (stage === (stage = `${experiment.status} ${experiment.progress.done}`)) return;
-    const draw = () => Promise.all([showResult(result, path, experiment), showRuns(runs, path)]);
+    const draw = () => Promise.all([showResult(result, path, experiment), showDetails?.(runs, path)]);
     drawing = drawing.then(draw, draw);
   }
   update(first);
@@ -53,6 +59,23 @@ function heading(experiment, path) {
 
 async function showFit(parent, _, { map_id }) {
   if (map_id) fill(parent, h("p.notice", {}, (await get(`/maps/${map_id}`)).quality.verdict));
+}
+
+async function showBatches(parent, path) {
+  const { reference, batches } = await get(`${path}/correction`);
+  const change = (scores, key) => scores && `${number(scores[`${key}_before`])} → ${number(scores[`${key}_after`])}`;
+  const labelled = batches.some((batch) => batch.labels);
+  const rows = batches.map(({ dataset, name, status, error, map_id, correction, labels }) => [
+    name ?? dataset,
+    badge(status),
+    error ?? correction?.summary,
+    change(correction, "mixing"),
+    ...(labelled ? [change(labels, "vote")] : []),
+    map_id && link(`#/maps/${map_id}`, "Open its map"),
+  ]);
+  const header = ["Batch", "Status", "Report", "Mixing", ...(labelled ? ["Own label"] : []), "Map"];
+  const onto = h("p", {}, `Each is moved onto the reference, ${reference.name ?? reference.dataset}.`);
+  fill(parent, card("Batches", onto, table(header, rows)));
 }
 
 async function showRate(parent, path) {

@@ -17,7 +17,13 @@ export async function showForm(main) {
   const failure = h("p.notice.bad", { hidden: true, role: "alert" });
   const start = h("button.primary", {}, "Start");
   const weights = select("weights", { "": "None" });
-  const transform = select("transform", { none: "As measured", log1p: "log(1 + x)", asinh: "asinh(x / cofactor)" });
+  const transform = select("transform", {
+    none: "As measured",
+    log1p: "log(1 + x)",
+    asinh: "asinh(x / cofactor)",
+    auto: "Chosen from the data",
+  });
+  const matrix = input("matrix", { placeholder: "X" });
   const cofactor = field("Cofactor", input("cofactor", { type: "number", value: 5, step: "any" }));
 
   const files = h(
@@ -36,6 +42,7 @@ export async function showForm(main) {
       field("Row weights", weights, "A column of either table. It is not moved."),
       field("Scale", transform, "The map works on it, and answers in your units."),
       cofactor,
+      field("Matrix", matrix, "Of h5ad files: X, a layer or an obsm key."),
     ),
     h("label", {}, input("drop_bad_rows", { type: "checkbox" }), " Skip rows with an unreadable cell"),
     h("label", {}, input("standardized", { type: "checkbox" }), " Weigh columns equally, whatever their units"),
@@ -87,11 +94,12 @@ export async function showForm(main) {
     const control = form.elements[side];
     control.onchange = async () => {
       setError(control);
-      tables[side] = await columnsOf(control).catch((error) => setError(control, error.message));
+      tables[side] = await columnsOf(control, matrix.value).catch((error) => setError(control, error.message));
       showTicks(ticks, tables);
       showWeights(weights, tables);
     };
   }
+  matrix.onchange = () => SIDES.forEach((side) => form.elements[side].onchange());
   form.onsubmit = async (event) => {
     event.preventDefault();
     start.disabled = failure.hidden = true;
@@ -101,8 +109,8 @@ export async function showForm(main) {
   };
 }
 
-async function columnsOf({ files: [file] }) {
-  return file && (await sendFile("/datasets/columns", file)).json();
+async function columnsOf({ files: [file] }, matrix) {
+  return file && (await sendFile("/datasets/columns", file, { matrix })).json();
 }
 
 // The columns that both tables have. Those that hold measurements start ticked.
@@ -141,7 +149,11 @@ async function send(form, ticks, tables) {
 
   const ticked = [...ticks.querySelectorAll(":checked")].map((box) => `"${box.value.replaceAll('"', '""')}"`);
   if (!ticks.hidden && !ticked.length) throw new Error("Tick at least one column.");
-  const query = { columns: ticked.join(","), drop_bad_rows: form.elements.drop_bad_rows.checked };
+  const query = {
+    columns: ticked.join(","),
+    drop_bad_rows: form.elements.drop_bad_rows.checked,
+    matrix: value("matrix"),
+  };
   const problem = {};
   try {
     for (const side of SIDES) {

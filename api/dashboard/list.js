@@ -73,6 +73,11 @@ function result(experiment) {
 async function headline({ id, kind, map_id, progress: { total } }) {
   if (kind === "fit") return (await get(`/maps/${map_id}`)).quality.verdict;
   if (kind === "approximation") return `${total} runs over a grid of widths`;
+  if (kind === "correction") {
+    const { reference, batches } = await get(`/experiments/${id}/correction`);
+    const onto = `onto ${reference.name ?? "the reference"}`;
+    return total > 1 ? `${total} batches moved ${onto}` : `Moved ${onto}. ${batches[0].correction.summary}`;
+  }
   const { slope } = await get(`/experiments/${id}/rate`);
   return slope === null ? "One sample size, so no slope" : `Slope ${slope.toFixed(2)}`;
 }

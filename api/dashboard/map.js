@@ -20,7 +20,7 @@ export async function showMap(main, id) {
       link(`#/experiments/${map.experiment_id}`, "Its experiment"),
       h("a.button", { href: `${path}/export` }, "Download the map"),
     ),
-    h("p.notice", {}, map.quality.verdict),
+    h("p.notice", {}, map.correction?.summary ?? map.quality.verdict),
     h(
       "div.split",
       {},
@@ -94,6 +94,7 @@ function diagnostics({ scope, direction, inner_gap, outer_gap, beta, bound, erro
 
 function mover(path, slider) {
   const direction = select("direction", { forward: "Source → target", inverse: "Target → source" });
+  const matrix = h("input", { name: "matrix", placeholder: "X" });
   const picker = h("input", { type: "file", name: "points" });
   const outcome = h("p", { role: "status" });
   picker.onchange = async () => {
@@ -101,7 +102,8 @@ function mover(path, slider) {
     setError(picker);
     outcome.textContent = "Moving…";
     try {
-      const response = await sendFile(`${path}/transport`, file, { direction: direction.value, t: slider.value });
+      const query = { direction: direction.value, t: slider.value, matrix: matrix.value };
+      const response = await sendFile(`${path}/transport`, file, query);
       download(await response.blob(), file.name.replace(/\.gz$/i, "").replace(/(\.[^.]*)?$/, ".moved$1"));
       const outside = Number(response.headers.get("X-Points-Outside"));
       const names = (header) => response.headers.get(header).split(",").map(decodeURIComponent).join(", ");
@@ -115,7 +117,8 @@ function mover(path, slider) {
     picker.value = "";
   };
   const hint = "Drop a table, and get it back with its ids and other columns.";
-  return card("Move new rows", h("div.stack", {}, field("Direction", direction), field("Table", picker, hint)), outcome);
+  const choices = [field("Direction", direction), field("Matrix", matrix, "Of an h5ad file: X, a layer or an obsm key.")];
+  return card("Move new rows", h("div.stack", {}, h("div.fields", {}, choices), field("Table", picker, hint)), outcome);
 }
 
 function histogram({ column, edges, shares }) {

@@ -33,7 +33,11 @@ def submit_experiment(
     spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
     idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
 ) -> Summary:
-    """Queue an experiment. To fit your own data, give `problem` a `source` and a `target` id."""
+    """Queue an experiment.
+
+    To fit your own data, give `problem` a `source` and a `target` id. To correct batches, give it
+    a list of ids as `batches`, and a `reference` if you have one.
+    """
     id_ = experiments.submit(service.database, spec, service.settings, idempotency_key or None)
     service.dispatcher.notify()
     response.headers["Location"] = f"/experiments/{id_}"

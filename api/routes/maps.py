@@ -17,7 +17,6 @@ from semidual.core.errors import Conflict
 from semidual.core.evaluation.preview import POINTS, Preview, preview
 from semidual.core.measure.measure import Measure
 from semidual.core.reports import Diagnostics, MapInfo
-from semidual.core.spec.experiment import Benchmark, Spec
 from semidual.core.store import datasets, experiments, maps
 from semidual.core.studies.benchmarks import load_pair
 from semidual.core.tables import formats
@@ -31,6 +30,7 @@ class MapDetails(MapInfo):
     experiment_id: str
     run_id: str
     problem: dict[str, Any]
+    """In a correction, this map's own batch is the `source`, and the reference the `target`."""
     seed: int
 
 
@@ -41,6 +41,8 @@ def get_map(service: Serviced, id: str) -> MapDetails:
         stored = maps.get(session, id)
         run = maps.run_of(session, stored)
         problem = experiments.get(session, run.experiment_id).spec["problem"]
+        if run.batch:
+            problem = {"source": run.batch, "target": problem["reference"]}
         origin: dict[str, Any] = {
             "experiment_id": run.experiment_id,
             "run_id": run.id,
@@ -107,13 +109,13 @@ def get_training_curve(service: Serviced, id: str) -> dict[str, list[dict[str, A
 @router.get("/maps/{id}/preview")
 def get_preview(service: Serviced, id: str) -> Preview:
     """Some source, target and transported points, to plot."""
-    problem = Spec(problem=get_map(service, id).problem).problem  # type: ignore[arg-type]
-    if isinstance(problem, Benchmark):
-        pair = load_pair(problem.benchmark, problem.dim, service.settings.benchmark_dir)
+    problem = get_map(service, id).problem
+    if "benchmark" in problem:
+        pair = load_pair(problem["benchmark"], problem["dim"], service.settings.benchmark_dir)
         source, target = map(Measure.of, pair.sample(POINTS, POINTS, np.random.default_rng(0)))
     else:
         source, target, _ = datasets.load_pair(
-            service.database, problem.source, problem.target, sample=True
+            service.database, problem["source"], problem["target"], sample=True
         )
     return preview(service.maps.get(id), source, target)
 

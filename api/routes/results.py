@@ -1,18 +1,20 @@
-"""What an experiment measured: its runs, its rate, or its grid of widths."""
+"""What an experiment measured: its runs, its rate, its grid of widths, or its batches' reports."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
+from sqlalchemy.orm import Session
 
 from semidual.api.pages import Page
 from semidual.api.service import Service, Serviced
 from semidual.core.choices import EstimatorName
 from semidual.core.errors import Conflict
-from semidual.core.reports import MapInfo
+from semidual.core.evaluation.labels import LabelScores
+from semidual.core.reports import Correction, MapInfo
 from semidual.core.spec.experiment import Kind
-from semidual.core.store import experiments, maps, summaries
-from semidual.core.store.models import Status
+from semidual.core.store import datasets, experiments, maps, summaries
+from semidual.core.store.models import Experiment, Status
 from semidual.core.studies.approximation import Cell, cells
 from semidual.core.studies.rate import Measured, rate
 from semidual.core.studies.rate_report import Rate, Reference
@@ -30,6 +32,7 @@ class Run(BaseModel):
     potential_width: int | None
     map_width: int | None
     reference: bool
+    batch: str | None
     progress: float
     seconds: float
     failure: str | None
@@ -42,6 +45,26 @@ class Run(BaseModel):
 class Grid(BaseModel):
     complete: bool
     cells: list[Cell]
+
+
+class Named(BaseModel):
+    dataset: str
+    name: str | None
+
+
+class Batch(Named):
+    status: Status
+    error: str | None
+    map_id: str | None
+    correction: Correction | None
+    labels: LabelScores | None
+
+
+class Corrected(BaseModel):
+    experiment_id: str
+    complete: bool
+    reference: Named
+    batches: list[Batch]
 
 
 @router.get("/experiments/{id}/runs")
@@ -93,8 +116,33 @@ def get_approximation(service: Serviced, id: str) -> Grid:
     return Grid(complete=len(finished) == len(rows), cells=cells(finished))
 
 
+@router.get("/experiments/{id}/correction")
+def get_correction(service: Serviced, id: str) -> Corrected:
+    """The reference, and each other batch with its map and its report, or with why it failed."""
+    with service.database.read() as session:
+        problem = _of_kind(session, id, "correction", "report on batches").spec["problem"]
+        reference = datasets.get(session, problem["reference"])
+        batches = [_batch(row) for row in summaries.batches(session, id)]
+        return Corrected(
+            experiment_id=id,
+            complete=all(batch.map_id for batch in batches),
+            reference=Named(dataset=reference.id, name=reference.name),
+            batches=batches,
+        )
+
+
+def _batch(row: Any) -> Batch:
+    labels = (row.measurements or {}).get("labels")
+    return Batch(**row._mapping, dataset=row.batch, error=row.failure, labels=labels)
+
+
 def _rows(service: Service, id_: str, kind: Kind, result: str) -> list[Any]:
     with service.database.read() as session:
-        if (actual := experiments.get(session, id_).spec["kind"]) != kind:
-            raise Conflict(f"This experiment's kind is '{actual}'. Only '{kind}' has a {result}.")
-        return list(summaries.runs(session, id_))
+        return list(summaries.runs(session, _of_kind(session, id_, kind, result).id))
+
+
+def _of_kind(session: Session, id_: str, kind: Kind, result: str) -> Experiment:
+    experiment = experiments.get(session, id_)
+    if (actual := experiment.spec["kind"]) != kind:
+        raise Conflict(f"This experiment's kind is '{actual}'. Only '{kind}' has a {result}.")
+    return experiment

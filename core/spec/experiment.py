@@ -67,6 +67,10 @@ class Batches(Strict):
             raise ValueError("a correction needs two batches, or one and a reference")
         return self
 
+    @property
+    def moved(self) -> list[str]:
+        return [id_ for id_ in self.batches if id_ != self.reference]
+
 
 def _problem_tag(value: Any) -> str:
     keys = value if isinstance(value, dict) else getattr(value, "__dict__", {})
@@ -100,6 +104,7 @@ class RunPlan:
     potential_width: int | None = None
     map_width: int | None = None
     reference: bool = False
+    batch: str | None = None  # The dataset that a correction's run moves.
 
     @classmethod
     def of(cls, run: object) -> Self:
@@ -247,6 +252,10 @@ class Spec(Strict):
 
     def plans(self, limits: Limits, dim: int) -> list[RunPlan]:
         """The runs, in the order to start them: a whole curve first, then its repetitions."""
+        if isinstance(self.problem, Batches):
+            limits.check("max_runs", len(self.problem.moved), "Batches")
+            limits.check("max_dim", dim, "The dimension, dim")
+            return [RunPlan(self.seed, batch=id_) for id_ in self.problem.moved]
         cells: list[dict[str, Any]] = [{"n": n, "m": m} for n, m in sorted(self.sizes)] or [
             {"potential_width": h, "map_width": s}
             for h, s in product(self.potential_widths or [], self.map_widths or [])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from typing import Any
 
 from sqlalchemy import delete as sql_delete
 from sqlalchemy import func, insert, select, update
@@ -11,7 +12,8 @@ from sqlalchemy.orm import Session
 from semidual.core.errors import Conflict, InvalidInput, NotFound, QueueFull
 from semidual.core.limits import Limits
 from semidual.core.solver.sizing import size
-from semidual.core.spec.experiment import Datasets, Spec
+from semidual.core.spec.batches import Candidate, candidate_rows, check_rows, pick_reference
+from semidual.core.spec.experiment import Batches, Datasets, Spec
 from semidual.core.store import datasets
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import ACTIVE, Dataset, Experiment, FilePart, Run
@@ -20,7 +22,10 @@ from semidual.core.tables.features import align
 
 def submit(database: Database, spec: Spec, limits: Limits, key: str | None = None) -> str:
     """Store an experiment and queue its runs. A known `key` gives the first one's id instead."""
-    if spec.transform == "log1p":
+    if isinstance(spec.problem, Batches) and spec.problem.reference is None:
+        problem = _with_reference(database, spec.problem, limits)
+        spec = spec.model_copy(update={"problem": problem})
+    if isinstance(spec.problem, Datasets) and spec.transform == "log1p":
         for side, id_ in spec.problem:
             datasets.check_log1p(database, id_, side)
     try:
@@ -31,14 +36,30 @@ def submit(database: Database, spec: Spec, limits: Limits, key: str | None = Non
             return _submit(session, spec, limits, key)
 
 
+def _with_reference(database: Database, problem: Batches, limits: Limits) -> Batches:
+    count, candidates = len(problem.batches), []
+    limits.check("max_runs", count - 1, "Batches")
+    for id_ in problem.batches:
+        with database.read() as session:
+            dataset = _dataset(session, id_, "batches")
+        rows = candidate_rows(dataset.rows, dataset.dim, count)
+        candidates.append(Candidate(datasets.load_rows(database, dataset, rows), dataset.columns))
+    return Batches(batches=problem.batches, reference=problem.batches[pick_reference(candidates)])
+
+
 def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> str:
     experiment, rows = Experiment(idempotency_key=key), (math.inf, math.inf)
     if isinstance(spec.problem, Datasets):
-        source, target = (_dataset(session, spec.problem, side) for side in ("source", "target"))
+        source, target = (_held(session, id_, side) for side, id_ in spec.problem)
         align(source.columns, target.columns, (source.dim, target.dim))
         n, m = source.rows - source.copies, target.rows - target.copies
         spec, dim, rows = spec.for_rows(n, m), source.dim, (n, m)
         experiment.source_id, experiment.target_id = source.id, target.id
+    elif isinstance(spec.problem, Batches):
+        # What is wrong with a batch fails only its own run, and so is left to that run.
+        reference = _held(session, spec.problem.reference or "", "reference")
+        check_rows(reference.rows, "The reference")
+        dim, experiment.target_id = reference.dim, reference.id
     else:
         dim = spec.problem.dim
     experiment.spec = spec.model_dump(mode="json")
@@ -55,7 +76,11 @@ def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> st
     session.flush()
     runs = []
     for position, plan in enumerate(plans):
-        steps = size(spec.request(plan), dim, plan.n or rows[0], plan.m or rows[1]).steps
+        if plan.batch is None:
+            steps = size(spec.request(plan), dim, plan.n or rows[0], plan.m or rows[1]).steps
+        else:
+            _held(session, plan.batch, "batches")
+            steps = 1
         runs.append(
             asdict(plan) | {"experiment_id": experiment.id, "position": position, "steps": steps}
         )
@@ -100,13 +125,16 @@ def _lock(session: Session, id_: str) -> Experiment:
     return find(session, Experiment, id_, "experiment", with_for_update=True)
 
 
-def _dataset(session: Session, problem: Datasets, side: str) -> Dataset:
+def _dataset(session: Session, id_: str, field: str, **options: Any) -> Dataset:
     try:
-        return find(
-            session, Dataset, getattr(problem, side), "dataset", with_for_update={"read": True}
-        )
+        return find(session, Dataset, id_, "dataset", **options)
     except NotFound as error:
-        raise InvalidInput(f"problem.{side}: {error}") from error
+        raise InvalidInput(f"problem.{field}: {error}") from error
+
+
+def _held(session: Session, id_: str, field: str) -> Dataset:
+    """A dataset that cannot be deleted before this transaction ends."""
+    return _dataset(session, id_, field, with_for_update={"read": True})
 
 
 def _check_queue(session: Session, adding: int, limits: Limits) -> None:

@@ -68,12 +68,15 @@ class Dataset(Base):
     dropped_rows: Mapped[int]
     weights: Mapped[str | None]  # The column that they came from.
     copies: Mapped[int] = mapped_column(server_default="0")  # Rows that only repeat another.
+    labels: Mapped[str | None]  # The column that they came from.
+    label_names: Mapped[list[Any] | None] = mapped_column(deferred=True)
 
 
 class DatasetBlock(Base):
     """Block k of K holds rows k, k + K, … as little-endian doubles, so each is a fair sample.
 
-    If the dataset has weights, each row ends with its own.
+    If the dataset has weights, each row's own follows its coordinates. If it has labels, each row
+    ends with its label's place in `label_names`.
     """
 
     __tablename__ = "dataset_blocks"
@@ -84,7 +87,10 @@ class DatasetBlock(Base):
 
 
 class Experiment(Base):
-    """Its status is not stored, since it follows from its runs."""
+    """Its status is not stored, since it follows from its runs.
+
+    A correction's target is its reference, and each of its runs names a batch.
+    """
 
     __tablename__ = "experiments"
 
@@ -111,6 +117,7 @@ class Run(Base):
     potential_width: Mapped[int | None]
     map_width: Mapped[int | None]
     reference: Mapped[bool]
+    batch: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
     steps: Mapped[float]  # As planned. It weighs the run when the time left is estimated.
 
     status: Mapped[Status] = mapped_column(default="queued")

@@ -9,7 +9,7 @@ from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
 from semidual.core.store import workers
-from semidual.core.store.models import ACTIVE, Experiment, Run, Status
+from semidual.core.store.models import ACTIVE, Dataset, Experiment, Run, Status, StoredMap
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,17 @@ def runs(session: Session, experiment_id: str) -> Sequence[Row[Any]]:
     """Plain rows, which load several times faster than mapped objects."""
     of_experiment = select(Run.__table__).where(Run.experiment_id == experiment_id)
     return session.execute(of_experiment.order_by(Run.position)).all()
+
+
+def batches(session: Session, experiment_id: str) -> Sequence[Row[Any]]:
+    """A correction's runs, each with its batch's name and its map's report."""
+    return session.execute(
+        select(Run.__table__, Dataset.name, StoredMap.info["correction"].label("correction"))
+        .join(Dataset, Dataset.id == Run.batch)
+        .outerjoin(StoredMap, StoredMap.run_id == Run.id)
+        .where(Run.experiment_id == experiment_id)
+        .order_by(Run.position)
+    ).all()
 
 
 def run_seconds(session: Session) -> tuple[int, float]:
@@ -111,6 +122,8 @@ def _summary(experiment: Experiment, groups: list[Any], map_id: str | None, aliv
     failure = next((g.failure for g in groups if g.status == "failed"), None)
     if failure and runs.total() > 1:
         failure = f"{runs['failed']} of {runs.total()} runs failed. {failure}"
+    if experiment.spec["kind"] == "correction" and runs.total() > 1:
+        map_id = None  # No batch's map stands for the others'.
     no_worker = "No worker is alive. Start one with `semidual worker`."
     return Summary(
         id=experiment.id,

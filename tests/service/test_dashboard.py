@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import anndata
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -129,6 +130,49 @@ def test_a_grid_and_cancelling_from_the_list(page, service):
     look(page, "list")
     page.get_by_role("button", name="Cancel").click()
     service.finish(id_, "cancelled")
+
+
+def test_a_correction_shows_each_batch_and_leads_to_its_map(page, service, rng):
+    def upload(name, rows):
+        points = {"points": rng.normal(size=(rows, 2)).tolist()}
+        return service.post("/datasets", params={"name": name}, json=points).json()["id"]
+
+    reference, good, tiny = upload("first", 300), upload(MARKUP, 300), upload("tiny", 5)
+    id_ = service.submit({"problem": {"batches": [good, tiny], "reference": reference}})
+    page.goto(f"/#/experiments/{id_}")
+    service.finish(id_, "failed")
+    summary = service.get(f"/experiments/{id_}/correction").json()["batches"][0]["correction"]
+    expect(page.locator("tr", has_text=MARKUP)).to_contain_text(summary["summary"])
+    expect(page.locator("tr", has_text="tiny")).to_contain_text("too few")
+    assert page.locator("main img").count() == 0
+    look(page, "correction")
+    page.get_by_role("link", name="Open its map").click()
+    expect(page.locator(".histograms figure")).to_have_count(2)
+
+    service.submit({"problem": {"batches": [good], "reference": reference}})
+    page.goto("/#/")
+    expect(page.get_by_text("Moved onto first.")).to_be_visible()
+
+
+def test_a_matrix_of_h5ad_files_is_fitted_and_moved(page, tmp_path, rng):
+    points = rng.normal(size=(50, 2))
+    page.goto("/#/new")
+    page.get_by_label("Learn from").select_option("files")
+    for side, cloud in [("Source", points), ("Target", points + 3)]:
+        cells = anndata.AnnData(np.ones((50, 3)), obsm={"X_pca": cloud})
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            cells.write_h5ad(path := tmp_path / f"{side}.h5ad")
+        page.get_by_label(f"{side} table").set_input_files(path)
+    page.get_by_label("Matrix").fill("X_pca")
+    page.get_by_label("Matrix").blur()
+    expect(page.locator("fieldset :checked")).to_have_count(2)
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("link", name="Open the map").click()
+    page.get_by_label("Matrix").fill("X_pca")
+    with page.expect_download() as download:
+        page.get_by_label("Table").set_input_files(tmp_path / "Source.h5ad")
+    moved = anndata.read_h5ad(download.value.path()).obsm["X_pca_semidual"]
+    np.testing.assert_allclose(moved, points + 3, atol=1e-6)
 
 
 def test_the_api_reference_works_offline(page):

@@ -11,7 +11,8 @@ from alembic.migration import MigrationContext
 
 import semidual
 from semidual.core.maps.map import Map
-from semidual.core.store import datasets, maps
+from semidual.core.spec.experiment import Spec
+from semidual.core.store import datasets, maps, queue, summaries
 from semidual.core.store.database import Database
 from semidual.core.store.migrate import migrate
 from semidual.core.store.models import Base
@@ -114,3 +115,20 @@ def test_what_the_second_schema_stored_still_opens(tmp_path):
     database.engine.dispose()
     np.testing.assert_allclose(learned(expected["points"]), expected["moved"], rtol=1e-4)
     assert (target.weights, len(rows), set(rows.weights)) == ("w", 500, {0.5, 1})
+
+
+def test_what_the_third_schema_stored_still_opens(tmp_path):
+    folder = FIXTURES.with_name("schema-3")
+    expected = json.loads((folder / "expected.json").read_text())
+    database = Database(f"sqlite:///{shutil.copy(folder / 'semidual.db', tmp_path)}")
+    migrate(database)
+    with database.write() as session:
+        batches = summaries.batches(session, expected["correction"])
+        claim = queue.claim(session)
+    problem = Spec.model_validate(claim.spec).problem
+    batch, _, _ = datasets.load_pair(database, claim.plan.batch, problem.reference)
+    labels = datasets.load_labels(database, claim.plan.batch)
+    database.engine.dispose()
+    assert [[row.name, row.status] for row in batches] == expected["batches"]
+    assert (batch.points[:3].tolist(), set(batch.weights)) == (expected["points"], {0.5, 1})
+    assert labels.texts[:3].tolist() == ["T", "", "B"]
