@@ -1,30 +1,37 @@
 """The commands that talk to a running service."""
 
-import csv
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from semidual.cli import display
-from semidual.core.choices import Cost, Direction, Preset, Transform
+from semidual.cli.options import (
+    AsJson,
+    Cofactor,
+    Columns,
+    CostOption,
+    DropBadRows,
+    File,
+    Header,
+    Matrix,
+    Output,
+    Scale,
+    Sheet,
+    Url,
+    Wait,
+    table_options,
+)
+from semidual.core.choices import Direction, Preset
 from semidual.core.errors import InvalidInput, SemidualError
-from semidual.library.client import Client, Json, TableOptions
+from semidual.library.client import Client, Json
+from semidual.library.inputs import two_samples
+from semidual.library.outputs import check_apart
 
 app = typer.Typer()
-
-Url = Annotated[str | None, Option(help="The service. Default: SEMIDUAL_URL, or port 8000 here.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-Wait = Annotated[bool, Option(help="Follow the job. The exit status is 0 only if it succeeds.")]
-File = Annotated[Path, Argument(exists=True, dir_okay=False)]
-Output = Annotated[Path | None, Option("--output", "-o", dir_okay=False)]
-Columns = Annotated[str | None, Option(help="The features, separated by commas.")]
-Header = Annotated[bool | None, Option(help="Whether the first row has names.")]
-Sheet = Annotated[str | None, Option(help="Which sheet of a workbook.")]
-DropBadRows = Annotated[bool, Option("--drop-bad-rows", help="Skip rows with an unreadable cell.")]
 
 
 @app.command()
@@ -46,7 +53,15 @@ def submit(
 @app.command()
 def fit(
     source: File,
-    target: File,
+    target: Annotated[Path | None, Argument(exists=True, dir_okay=False)] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Take both samples from one table by this.")
+    ] = None,
+    between: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="SOURCE TARGET", help="The two values of --by that pick the rows."),
+    ] = None,
+    matrix: Matrix = None,
     columns: Columns = None,
     header: Header = None,
     sheet: Sheet = None,
@@ -54,11 +69,9 @@ def fit(
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="The rows' weights, in either table or both.")
     ] = None,
-    cost: Annotated[
-        Cost, Option(help="standardized: distance in pooled deviations.")
-    ] = "euclidean",
-    transform: Annotated[Transform, Option(help="The scale on which the map works.")] = "none",
-    cofactor: Annotated[float, Option(help="The transform asinh is of x / cofactor.")] = 5,
+    cost: CostOption = "euclidean",
+    transform: Scale = "none",
+    cofactor: Cofactor = 5,
     keep_shares: Annotated[
         bool, Option("--keep-shares", help="Keep rows in their populations, whose shares differ.")
     ] = False,
@@ -72,20 +85,22 @@ def fit(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Learn the map from one table onto another."""
-    client, problem = Client(url), {}
-    options = _table_options(columns, header, sheet, drop_bad_rows)
-    of_source, of_target = client.side_weights(source, target, weights, **options)
-    for side, path, column in [("source", source, of_source), ("target", target, of_target)]:
+    """Learn the map from one table onto another, or between two parts of one."""
+    client, problem, names = Client(url), {}, []
+    options = table_options(columns, header, sheet, drop_bad_rows, matrix)
+    samples = two_samples(source, target, by, between)
+    each = client.side_weights(source, target or source, weights, **options)
+    for side, (path, value), column in zip(("source", "target"), samples, each, strict=True):
         try:
-            dataset = client.upload(path, column, **options)
+            dataset = client.upload(path, column, by=by, value=value, **options)
         except SemidualError as error:
             raise InvalidInput(f"{path}: {error}") from error
         display.dataset(dataset)
         problem[side] = dataset["id"]
+        names.append(value or path.name)
     spec = {
         "kind": "estimation" if rate else "fit",
-        "name": name or f"{source.name} → {target.name}"[:200],
+        "name": name or " → ".join(names)[:200],
         "problem": problem,
         "cost": cost,
         "transform": transform,
@@ -99,11 +114,12 @@ def fit(
 
 @app.command()
 def transport(
-    map_id: Annotated[str, Argument(metavar="MAP", help="A map's id, or 'latest'.")],
+    map_id: Annotated[str, Argument(metavar="MAP", help="A map's id or file, or 'latest'.")],
     file: File,
     output: Output = None,
     direction: Direction = "forward",
     t: Annotated[float, Option("--t", "-t", min=0, max=1, help="Gives (1 - t)x + tT(x).")] = 1,
+    matrix: Matrix = None,
     columns: Columns = None,
     header: Header = None,
     sheet: Sheet = None,
@@ -111,14 +127,25 @@ def transport(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Move a table's rows. The result goes beside it, as NAME.moved.EXT, unless -o is given."""
-    client, options = Client(url), _table_options(columns, header, sheet, drop_bad_rows)
+    """Move a table's rows. The result goes beside it, as NAME.moved.EXT, unless -o is given.
+
+    A map's file needs no service.
+    """
+    options = table_options(columns, header, sheet, drop_bad_rows, matrix)
     plain = file.with_suffix("") if file.suffix.lower() == ".gz" else file
     output = output or plain.with_suffix(f".moved{plain.suffix}")
-    if output.exists() and output.samefile(file):
-        raise InvalidInput("The output would overwrite the input. Give it another name.")
-    result = client.transport_file(_map_id(client, map_id), file, output, direction, t, **options)
-    _show(result, as_json, display.transported)
+    check_apart([output], [file, map_id])
+    if map_id.endswith(".safetensors") or (map_id != "latest" and Path(map_id).is_file()):
+        from semidual.core.tables.table import Options
+        from semidual.library import local
+
+        learned = local.load(map_id)
+        result = local.transport_file(learned, file, output, direction, t, Options(**options))
+    else:
+        client = Client(url)
+        map_id = _map_id(client, map_id)
+        result = client.transport_file(map_id, file, output, direction, t, **options)
+    display.show(result, as_json, display.transported)
 
 
 @app.command()
@@ -129,13 +156,13 @@ def rate(
     url: Url = None,
 ) -> None:
     """Show how a study's error falls with the sample size."""
-    _show(Client(url).rate(experiment_id, target_error), as_json, display.rate)
+    display.show(Client(url).rate(experiment_id, target_error), as_json, display.rate)
 
 
 @app.command("list")
 def list_(limit: int = 20, as_json: AsJson = False, url: Url = None) -> None:
     """List the newest experiments."""
-    _show(Client(url).experiments(limit), as_json, display.experiments)
+    display.show(Client(url).experiments(limit), as_json, display.experiments)
 
 
 @app.command()
@@ -148,7 +175,7 @@ def watch(experiment_id: str, as_json: AsJson = False, url: Url = None) -> None:
 @app.command()
 def cancel(experiment_id: str, as_json: AsJson = False, url: Url = None) -> None:
     """Stop an experiment. Finished runs keep their results."""
-    _show(Client(url).cancel(experiment_id), as_json, lambda e: display.experiments([e]))
+    display.show(Client(url).cancel(experiment_id), as_json, lambda e: display.experiments([e]))
 
 
 @app.command()
@@ -162,19 +189,27 @@ def export(
     client = Client(url)
     map_id = _map_id(client, map_id)
     client.export(map_id, output := output or Path(f"{map_id}.safetensors"))
-    _show({"output": str(output)}, as_json, lambda _: display.say(f"Wrote {output}."))
+    display.show({"output": str(output)}, as_json, lambda _: display.say(f"Wrote {output}."))
 
 
 def _follow(client: Client, experiment: Json, wait: bool, as_json: bool) -> None:
     id_ = experiment["id"]
     if not wait:
-        return _show(experiment, as_json, lambda _: display.say(id_))
+        return display.show(experiment, as_json, lambda _: display.say(id_))
     display.say(
         f"Experiment {id_}. Ctrl-C stops watching it, and `semidual cancel` stops it.", display.err
     )
     experiment = display.progress(client.watch(id_))
+    if experiment["kind"] == "correction":  # Its other batches count, whichever have failed.
+        report = client.correction(id_)
+        display.show(
+            experiment | {"correction": report}, as_json, lambda _: display.correction(report)
+        )
+        if not report["complete"]:
+            raise SemidualError(experiment["failure"] or "The experiment was cancelled.")
+        return None
     if experiment["status"] != "succeeded":
-        _show(experiment, as_json, lambda _: None)
+        display.show(experiment, as_json, lambda _: None)
         raise SemidualError(experiment["failure"] or "The experiment was cancelled.")
     show: Callable[[Json], None]
     if experiment["kind"] == "fit":
@@ -183,7 +218,7 @@ def _follow(client: Client, experiment: Json, wait: bool, as_json: bool) -> None
         key, result, show = "rate", client.rate(id_), display.rate
     else:
         key, result, show = "approximation", client.approximation(id_), display.grid
-    return _show(experiment | {key: result}, as_json, lambda _: show(result))
+    return display.show(experiment | {key: result}, as_json, lambda _: show(result))
 
 
 def _map_id(client: Client, name: str) -> str:
@@ -193,19 +228,10 @@ def _map_id(client: Client, name: str) -> str:
     newest = client.experiments(limit=1)
     if not newest or newest[0]["status"] != "succeeded":
         raise InvalidInput("The newest experiment has not succeeded. Give a map's id instead.")
+    if newest[0]["map_id"] is None:
+        raise InvalidInput(
+            "The newest experiment has a map for each batch. Give the id of one, which "
+            f"`semidual watch {newest[0]['id']}` lists."
+        )
     display.say(f"Using map {newest[0]['map_id']} ({newest[0]['name'] or 'unnamed'}).", display.err)
     return str(newest[0]["map_id"])
-
-
-def _table_options(
-    columns: str | None, header: bool | None, sheet: str | None, drop: bool
-) -> TableOptions:
-    names = next(csv.reader([columns])) if columns else None
-    return {"columns": names, "header": header, "sheet": sheet, "drop_bad_rows": drop}
-
-
-def _show(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
-    if as_json:
-        print(json.dumps(result, indent=2))
-    else:
-        show(result)

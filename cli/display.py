@@ -1,7 +1,8 @@
 """How results look in a terminal. Results go to standard output, and progress to standard error."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -21,6 +22,13 @@ out, err = (
 
 def say(text: str, console: Console = out) -> None:
     console.print(_plain(text), soft_wrap=True)
+
+
+def show(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        for_people(result)
 
 
 def progress(updates: Iterable[Json]) -> Json:
@@ -72,6 +80,28 @@ def map_(about: Json) -> None:
         _table(header, [[column[key] for key in keys] for column in worst])
     if about["is_gradient"] is False:
         say("This map is a chain of steps, and as a whole not exactly a gradient.")
+
+
+def correction(report: Json) -> None:
+    say(f"Reference: {report['reference']['name'] or report['reference']['dataset']}")
+    for batch in report["batches"]:
+        name, found, labels = (
+            batch["name"] or batch["dataset"],
+            batch["correction"],
+            batch["labels"],
+        )
+        if not found:
+            say(f"{name}: not corrected. {batch['error'] or 'It was cancelled.'}")
+            continue
+        say(f"{name}: {found['summary']}")
+        say(f"  Mixing: {found['mixing_before']:.2f} → {found['mixing_after']:.2f}")
+        for population in found["unmatched"]:
+            side = "this batch" if population["side"] == "source" else "the reference"
+            say(f"  Only in {side}: {population['share']:.1%} of rows, {population['description']}")
+        if labels:
+            vote, gap = "{vote_before:.1%} → {vote_after:.1%}", "{gap_before:.3g} → {gap_after:.3g}"
+            say(f"  Rows among their own label: {vote}; gap within labels: {gap}".format(**labels))
+        say(f"  Map: {batch.get('map_id') or batch['map_file']}")
 
 
 def transported(result: Json) -> None:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from semidual.cli import commands
+from semidual.cli import commands, correction
 from semidual.core import logs
-from semidual.core.errors import InvalidInput, LeftOutWarning, SemidualError
+from semidual.core.errors import FailedBatchWarning, InvalidInput, LeftOutWarning, SemidualError
 
 if TYPE_CHECKING:
     from semidual.core.settings import Settings
@@ -64,6 +64,7 @@ def worker(
     Worker(_start_up(data_dir), device).run(supervised)
 
 
+app.command()(correction.correct)
 app.add_typer(commands.app)
 
 
@@ -87,7 +88,8 @@ def _start_up(data_dir: Path | None) -> "Settings":
 
 
 def main() -> None:
-    warnings.simplefilter("ignore", LeftOutWarning)  # The commands say it in their own words.
+    for kind in (LeftOutWarning, FailedBatchWarning):  # The commands say it in their own words.
+        warnings.simplefilter("ignore", kind)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A redirected stream may lack a name's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,1 +1,1 @@
-"""What Python programs call: `fit` and `load` with no service, and a client for one."""
+"""What Python programs call: `fit`, `correct` and `load` with no service, and a client."""

@@ -5,8 +5,8 @@ import io
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePath
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict, Unpack
 from urllib.parse import unquote
 
@@ -17,16 +17,24 @@ from semidual.core.errors import (
     InvalidInput,
     SemidualError,
     Unavailable,
+    warn_failed,
     warn_left_out,
     warn_outside,
 )
-from semidual.core.tables.media import Format
+from semidual.library.inputs import (
+    FilePath,
+    is_outsider,
+    is_path,
+    named_batches,
+    outsider_name,
+    two_samples,
+)
+from semidual.library.outputs import wanted_format
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 OUTAGE_SECONDS = 60  # How long `watch` waits for a service that went away.
 
 Json = dict[str, Any]
-FilePath = str | os.PathLike[str]
 
 
 class TableOptions(TypedDict):
@@ -34,6 +42,7 @@ class TableOptions(TypedDict):
     header: NotRequired[bool | None]
     sheet: NotRequired[str | None]
     drop_bad_rows: NotRequired[bool]
+    matrix: NotRequired[str | None]
 
 
 class ServiceError(SemidualError):
@@ -51,7 +60,7 @@ class ExperimentFailed(SemidualError):
 class Client:
     """`url` and `token` default to SEMIDUAL_URL and SEMIDUAL_TOKEN.
 
-    Samples are arrays, pandas or polars frames, or the paths of files.
+    Samples are arrays, pandas or polars frames, AnnData, or the paths of files.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
@@ -69,9 +78,23 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.http.close()
 
-    def upload(self, data: Any, weights: Any = None, **options: Unpack[TableOptions]) -> Json:
-        """Store a dataset, and describe it. `weights` is a column's name, or an array."""
-        dataset = self._send_table("/datasets", data, weights, options)
+    def upload(
+        self,
+        data: Any,
+        weights: Any = None,
+        *,
+        name: str | None = None,
+        labels: str | None = None,
+        by: str | None = None,
+        value: Any = None,
+        **options: Unpack[TableOptions],
+    ) -> Json:
+        """Store a dataset, and describe it. `weights` is a column's name, or an array.
+
+        With `by` and `value`, it has only the rows with that value in that column.
+        """
+        query = {"name": name, "labels": labels, "by": by, "value": value, **options}
+        dataset = self._send_table("/datasets", data, weights, query)
         if not options.get("columns"):
             warn_left_out(dataset["ignored_reasons"])
         return dataset
@@ -93,22 +116,79 @@ class Client:
     def submit(self, spec: Json) -> Json:
         return dict(self._request("POST", "/experiments", json=spec).json())
 
-    def fit(self, source: Any, target: Any, weights: Any = None, **spec: Any) -> Json:
+    def fit(
+        self,
+        source: Any,
+        target: Any = None,
+        weights: Any = None,
+        *,
+        by: str | None = None,
+        between: Sequence[Any] | None = None,
+        **spec: Any,
+    ) -> Json:
         """Learn a map between two samples, wait for it, and describe it.
 
-        `weights` are as in `semidual.fit`. The other keywords are the table options of `upload`,
-        and the fields of an experiment's spec.
+        `weights`, `by` and `between` are as in `semidual.fit`. The other keywords are the table
+        options of `upload`, and the fields of an experiment's spec.
         """
         from semidual.core.tables.frames import lined_up
 
-        target = lined_up(source, target)
-        options: Any = {key: spec.pop(key) for key in TableOptions.__annotations__ if key in spec}
+        (source, first), (target, second) = two_samples(
+            source, lined_up(source, target), by, between
+        )
+        options = _pop_table_options(spec)
         of_source, of_target = self.side_weights(source, target, weights, **options)
         problem = {
-            "source": self.upload(source, of_source, **options)["id"],
-            "target": self.upload(target, of_target, **options)["id"],
+            "source": self.upload(source, of_source, by=by, value=first, **options)["id"],
+            "target": self.upload(target, of_target, by=by, value=second, **options)["id"],
         }
         return self.map(self.wait(self.submit({"problem": problem, **spec})["id"])["map_id"])
+
+    def correct(
+        self,
+        data: Any,
+        *,
+        batch: str | None = None,
+        reference: Any = None,
+        labels: str | None = None,
+        weights: str | None = None,
+        **spec: Any,
+    ) -> Json:
+        """Move batches onto a reference, wait for all of them, and return `correction`'s report.
+
+        The arguments are as in `semidual.correct`. A batch that fails has an `error` and no
+        `map_id`.
+        """
+        query = {"labels": labels, **_pop_table_options(spec)}
+        ids: dict[str, str] = {}
+        refused: dict[str, str] = {}
+        try:
+            if batch is None:
+                tables, reference = named_batches(data, reference)
+            else:
+                parts = self._send_table("/datasets/split", data, weights, query | {"by": batch})
+                ids = {part["name"]: part["id"] for part in parts["items"]}
+                tables, reference = _reference_beside(list(ids), batch, reference)
+            for name, table in tables.items():
+                try:
+                    ids[name] = self.upload(table, weights, name=name[:200], **query)["id"]
+                except (ServiceError, InvalidInput, OSError) as error:
+                    refused[name] = str(error)
+            if refused and (reference in refused or len(ids) < 2):
+                name = reference if reference in refused else next(iter(refused))
+                raise InvalidInput(f"{name}: {refused[name]}")
+            problem = {"batches": list(ids.values()), "reference": ids.get(reference)}
+            id_ = self.submit({"problem": problem, **spec})["id"]
+        except (ServiceError, InvalidInput):
+            for unused in ids.values():
+                self._request("DELETE", f"/datasets/{unused}")
+            raise
+        *_, experiment = self.watch(id_)
+        if experiment["status"] == "cancelled":
+            raise ExperimentFailed("The experiment was cancelled.")
+        report = _with_refused(self.correction(id_), refused)
+        warn_failed({each["name"]: each["error"] for each in report["batches"] if each["error"]})
+        return report
 
     def watch(self, experiment_id: str) -> Iterator[Json]:
         """The experiment each time it changes, until it ends. It rides out a restart."""
@@ -151,6 +231,9 @@ class Client:
     def approximation(self, experiment_id: str) -> Json:
         return self._get(f"/experiments/{experiment_id}/approximation")
 
+    def correction(self, experiment_id: str) -> Json:
+        return self._get(f"/experiments/{experiment_id}/correction")
+
     def cancel(self, experiment_id: str) -> Json:
         return dict(self._request("POST", f"/experiments/{experiment_id}/cancel").json())
 
@@ -169,6 +252,7 @@ class Client:
         *,
         columns: Sequence[str] | None = None,
         drop_bad_rows: bool = False,
+        matrix: str | None = None,
     ) -> Any:
         """An array for an array, and for a frame a copy with its feature columns moved."""
         import numpy as np
@@ -178,7 +262,7 @@ class Client:
         from semidual.core.tables.table import Options, Table
 
         about, options = self.map(map_id), Options(columns, drop_bad_rows=drop_bad_rows)
-        table = frames.as_table(data, about["columns"])
+        table = frames.as_table(data, about["columns"], matrix)
         features = for_map(table, about["columns"], about["dim"], options)
         response = self._request(
             "POST",
@@ -189,7 +273,7 @@ class Client:
         warn_outside(
             int(response.headers["X-Points-Outside"]), _names(response, "X-Columns-Outside")
         )
-        return frames.like(data, features, np.load(io.BytesIO(response.content)))
+        return frames.like(data, features, np.load(io.BytesIO(response.content)), matrix)
 
     def transport_file(
         self,
@@ -202,7 +286,7 @@ class Client:
     ) -> Json:
         """Write the moved table in the format that `output`'s extension names."""
         query = {**options, "direction": direction, "t": t}
-        accept = {"Accept": _wanted_format(Path(path), Path(output))}
+        accept = {"Accept": wanted_format(Path(path), Path(output)) or "*/*"}
         response = self._send_file(f"/maps/{map_id}/transport", Path(path), query, headers=accept)
         Path(output).write_bytes(response.content)
         return {
@@ -220,16 +304,19 @@ class Client:
     def _get(self, path: str, **query: Any) -> Json:
         return dict(self._request("GET", path, params=_query(query)).json())
 
-    def _send_table(self, route: str, data: Any, weights: Any, options: TableOptions) -> Json:
-        if isinstance(data, str | os.PathLike):
+    def _send_table(self, route: str, data: Any, weights: Any, options: Mapping[str, Any]) -> Json:
+        if is_path(data):
             if not isinstance(weights, str | None):
                 raise InvalidInput("A file's weights must be in the file. Give that column's name.")
             return dict(self._send_file(route, Path(data), {**options, "weights": weights}).json())
         from semidual.core.tables import formats, frames
+        from semidual.core.tables.annotated import is_anndata
         from semidual.core.tables.weights import with_weights
 
-        table, column = with_weights(frames.as_table(data), weights)
-        query = _query({**options, "header": False, "weights": column})
+        known = options.get("columns") if is_anndata(data) else None
+        table = frames.as_table(data, known, options.get("matrix"))
+        table, column = with_weights(table, weights)
+        query = _query({**options, "header": False, "weights": column, "matrix": None})
         body = io.BytesIO(formats.pack(table))
         return dict(self._request("POST", route, content=body, params=query).json())
 
@@ -250,19 +337,27 @@ class Client:
         return response
 
 
-def _wanted_format(path: Path, output: Path) -> str:
-    """A name such as `.txt` stands for the input's own format, where it can be true of that."""
-    suffix, sent = output.suffix.lower(), Format.of_file(path.name)
-    if suffix != ".gz":
-        if format_ := Format.of_file(output.name):
-            return format_
-        own = PurePath(path.name.lower().removesuffix(".gz")).suffix
-        if suffix in ("", own) or (suffix == ".txt" and sent in (Format.CSV, Format.TSV)):
-            return "*/*"
-    known = ", ".join(f".{name.lower()}" for name in Format.__members__)
-    raise InvalidInput(
-        f"No {suffix} file can be written. End the output's name with one of {known}."
-    )
+def _pop_table_options(keywords: Json) -> Any:
+    return {key: keywords.pop(key) for key in TableOptions.__annotations__ if key in keywords}
+
+
+def _reference_beside(values: list[str], column: str, reference: Any) -> tuple[Json, str | None]:
+    """For the batches of one table: a reference that is still to be uploaded, and its name."""
+    from semidual.core.spec.selection import find_value
+
+    if reference is None:
+        return {}, None
+    if is_outsider(reference, values):
+        return {(name := outsider_name(reference, values)): reference}, name
+    return {}, find_value(values, column, reference)
+
+
+def _with_refused(report: Json, refused: dict[str, str]) -> Json:
+    """A correction's report, with the batches that could not even be uploaded."""
+    nothing = dict.fromkeys(("dataset", "map_id", "correction", "labels"))
+    for name, reason in refused.items():
+        report["batches"].append(nothing | {"name": name, "status": "failed", "error": reason})
+    return report | {"complete": report["complete"] and not refused}
 
 
 def _names(response: httpx.Response, header: str) -> list[str]:

@@ -67,6 +67,8 @@ def test_the_readme_and_the_tutorial_work_as_written(clone, tmp_path):
 
         output = run("bash", "-euc", "".join(blocks("docs/tutorial.md", "sh")), **shell)
         assert "Samples needed" in output
+        assert "Only in this batch" in output  # The B cells of the third plate.
+        assert (clone / "corrected/patient2.fcs").read_bytes().startswith(b"FCS")
         assert (clone / "lab_a.moved.csv").read_text().splitlines()[8].startswith("0007,")
         run(
             clone / ".venv/bin/python", "-c", "".join(blocks("docs/tutorial.md", "python")), **shell

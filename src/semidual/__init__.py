@@ -7,14 +7,17 @@ if TYPE_CHECKING:
     from semidual.core.errors import SemidualError
     from semidual.core.maps.map import Map
     from semidual.library.client import Client
+    from semidual.library.correction import Corrected, correct
     from semidual.library.local import fit, load
 
-__all__ = ["Client", "Map", "SemidualError", "fit", "load"]
+__all__ = ["Client", "Corrected", "Map", "SemidualError", "correct", "fit", "load"]
 
 _HOMES = {
     "Client": "library.client",
+    "Corrected": "library.correction",
     "Map": "core.maps.map",
     "SemidualError": "core.errors",
+    "correct": "library.correction",
     "fit": "library.local",
     "load": "library.local",
 }

@@ -153,3 +153,10 @@ def test_a_study_counts_rows_without_their_copies(stack, rng):
 def test_the_command_line_starts_without_the_heavy_imports():
     code = "import sys, semidual.cli.main; print({'torch', 'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.slow
+def test_only_those_who_use_fcs_or_h5ad_import_their_libraries():
+    code = "import sys, semidual.cli.launcher, semidual.worker.app; from semidual import correct; "
+    code += "print({'anndata', 'flowio', 'h5py'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
