@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def correct(
     files: Annotated[list[Path], Argument(exists=True, dir_okay=False)],
     output: Annotated[
-        Path, Option("--output", "-o", help="A folder for several files, or a file with --batch.")
+        Path, Option("--output", "-o", help="A folder, or a file if one table is moved.")
     ],
     batch: Annotated[
         str | None, Option(metavar="COLUMN", help="Names each row's batch, in one table.")

@@ -1,10 +1,10 @@
 """A correction's batches, as several tables or as parts of one, and where their moved rows go."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from semidual.core.arrays import Array
 from semidual.core.errors import InvalidInput
 from semidual.core.spec.selection import Roles, all_rows, find_value, settled
 from semidual.core.tables.features import Features
+from semidual.core.tables.formats import check_written_size
 from semidual.core.tables.groups import groups
 from semidual.core.tables.media import Format
 from semidual.core.tables.table import Table
@@ -22,17 +23,16 @@ from semidual.library.tables import Loaded
 Load = Callable[[Any], Loaded]
 
 
-@dataclass(frozen=True)
-class Opened:
-    """One batch's table. `keep` takes its features and their new values."""
+class Opened(NamedTuple):
+    """One batch's table. `keep` takes its features' new values, and returns what `finish` needs."""
 
     table: Table
     roles: Roles
-    keep: Callable[[Features, Array], None]
+    keep: Callable[[Features, Array], Any]
 
 
 class Batches(Protocol):
-    """`files` and `map_files` say where each batch and its map are written, if they are."""
+    """`files` is where batches are written, if each by itself, and `map_files` where maps are."""
 
     names: list[str]
     reference: str | None
@@ -41,7 +41,7 @@ class Batches(Protocol):
 
     def open(self, name: str) -> Opened: ...
 
-    def finish(self) -> Any:
+    def finish(self, kept: dict[str, Any]) -> Any:
         """All that was kept, in the shape of the input."""
 
 
@@ -49,53 +49,61 @@ class SeveralTables:
     """Each is read when its turn comes and written at once, so few are in memory together."""
 
     def __init__(
-        self, data: Any, reference: Any, roles: Roles, load: Load, folder: Path | None
+        self, data: Any, reference: Any, roles: Roles, load: Load, output: Path | None
     ) -> None:
         self.data, self.roles, self.load = data, roles, load
         self.tables, self.reference = named_batches(data, reference)
         self.names = list(self.tables)
-        self.kept: dict[str, Any] = {}
         self.files: dict[str, Path] = {}
         self.map_files: dict[str, Path] = {}
-        if folder:
-            self._plan_files(folder)
+        self.format: Format | None = None
+        if output:
+            paths = list(self.tables.values())
+            _check_files(paths)
+            if output.is_file() or (Format.of_file(output.name) and not output.is_dir()):
+                self._plan_file(output)
+            else:
+                self._plan_folder(output)
+            outputs.check_apart([*self.files.values(), *self.map_files.values()], paths)
 
     def open(self, name: str) -> Opened:
         loaded = self.load(self.tables[name])
         return Opened(loaded.table, self.roles, partial(self._keep, name, loaded))
 
-    def finish(self) -> Any:
+    def finish(self, kept: dict[str, Any]) -> Any:
         """A batch that failed is None."""
-        kept = [self.kept.get(name) for name in self.names]
+        tables = [kept[name] for name in self.names]
         if isinstance(self.data, Mapping):
-            return dict(zip(self.data, kept, strict=False))  # Without a reference from outside.
-        return kept[: len(self.data)] if isinstance(self.data, list | tuple) else kept[0]
+            return dict(zip(self.data, tables, strict=False))  # Less a reference from outside.
+        return tables[: len(self.data)] if isinstance(self.data, list | tuple) else tables[0]
 
-    def _plan_files(self, folder: Path) -> None:
-        paths = list(self.tables.values())
-        _check_files(paths)
-        if folder.is_file() or (Format.of_file(folder.name) and not folder.is_dir()):
+    def _plan_file(self, output: Path) -> None:
+        name, *others = (name for name in self.names if name != self.reference)
+        if others:
             raise InvalidInput(
-                f"The output {folder} must be a folder, since each table keeps its own file. "
-                "For the batches of one table, name their column with `batch`."
+                f"The output {output} must be a folder, since each table keeps its own file."
             )
-        file_names, _ = named_batches(paths, None)
-        self.files = {n: folder / file for n, file in zip(self.names, file_names, strict=True)}
-        stems = {n: _stem(file) for n, file in zip(self.names, file_names, strict=True)}
-        self.map_files = outputs.map_files(folder / "maps", stems)
-        outputs.check_apart([*self.files.values(), *self.map_files.values()], paths)
-        folder.mkdir(parents=True, exist_ok=True)
+        path = Path(self.tables[name])
+        self.files, self.format = {name: output}, _format(path, output)
+        self.map_files = outputs.map_files(_maps_beside(output), {name: _stem(path.name)})
 
-    def _keep(self, name: str, loaded: Loaded, features: Features, points: Array) -> None:
+    def _plan_folder(self, folder: Path) -> None:
+        by_file, _ = named_batches(list(self.tables.values()), None)
+        files = dict(zip(self.names, by_file, strict=True))
+        self.files = {name: folder / file for name, file in files.items()}
+        stems = {name: _stem(file) for name, file in files.items()}
+        self.map_files = outputs.map_files(folder / "maps", stems)
+
+    def _keep(self, name: str, loaded: Loaded, features: Features, points: Array) -> Any:
         if not self.files:
-            self.kept[name] = loaded.moved(features, points)
-            return
-        # An h5ad file gets its result under a new key, which the reference needs too.
-        if points is features.points and features.kept is None and loaded.format != Format.H5AD:
-            outputs.write(self.files[name], [Path(loaded.data).read_bytes()])
-        else:
-            loaded.write(features, points, self.files[name], None)
-        self.kept[name] = self.files[name]
+            return loaded.moved(features, points)
+        if path := self.files.get(name):
+            # An h5ad file gets its result under a new key, which the reference needs too.
+            if points is features.points and features.kept is None and loaded.format != Format.H5AD:
+                outputs.write(path, [Path(loaded.data).read_bytes()])
+            else:
+                loaded.write(features, points, path, self.format)
+        return path or Path(loaded.data)
 
 
 class OneTable:
@@ -108,13 +116,14 @@ class OneTable:
         self.roles, self.load, self.output = roles, load, output
         if output:
             _check_files([data])
-            if output.is_dir():
+            if output.is_dir() or (Path(data).suffix and not output.suffix):
                 self.output = output = output / Path(data).name
-            plain = output.with_suffix("") if output.suffix.lower() == ".gz" else output
-            self.format = outputs.wanted_format(Path(data), plain)
+            self.format = _format(Path(data), output)
             outputs.check_apart([output], [data, reference])
 
         self.loaded = load(data)
+        if output and self.format:  # A format that it cannot take is refused before the work.
+            check_written_size(self.loaded.table, self.format, self.loaded.limits)
         self.table = settled(self.loaded.table)
         self.rows = groups(self.table, roles.by)
         self.names = list(self.rows)
@@ -129,13 +138,13 @@ class OneTable:
         features = all_rows(self.table, lenient, roles)
         self.points = np.full((len(self.table.cells), len(features.columns)), np.nan)
         self.features = replace(features, points=self.points)
-        self.kept = np.ones(len(self.points), bool)
+        self.remaining = np.ones(len(self.points), bool)  # False for the rows that were dropped.
 
         self.files: dict[str, Path] = {}
         self.map_files: dict[str, Path] = {}
         if output:
-            folder = output.with_name(f"{_stem(output.name)}.maps")
-            self.map_files = outputs.map_files(folder, {name: name for name in self.rows})
+            stems = {name: name for name in self.rows}
+            self.map_files = outputs.map_files(_maps_beside(output), stems)
 
     def open(self, name: str) -> Opened:
         if name not in self.rows:
@@ -143,10 +152,10 @@ class OneTable:
             return Opened(table, self.roles.within(table, "by"), lambda *_: None)
         return Opened(self.table.take(self.rows[name]), self.roles, partial(self._keep, name))
 
-    def finish(self) -> Any:
+    def finish(self, kept: dict[str, Any]) -> Any:
         features = replace(self.features, kept=None)
-        if not self.kept.all():
-            features = replace(features, points=self.points[self.kept], kept=self.kept)
+        if not self.remaining.all():
+            features = replace(features, points=self.points[self.remaining], kept=self.remaining)
         if self.output is None:
             return self.loaded.moved(features, features.points)
         self.loaded.write(features, features.points, self.output, self.format)
@@ -164,7 +173,7 @@ class OneTable:
     def _keep(self, name: str, features: Features, points: Array) -> None:
         rows = self.rows[name]
         if features.kept is not None:
-            self.kept[rows] = features.kept
+            self.remaining[rows] = features.kept
             rows = rows[features.kept]
         self.points[rows] = points
 
@@ -172,6 +181,15 @@ class OneTable:
 def _check_files(tables: list[Any]) -> None:
     if not all(map(is_path, tables)):
         raise InvalidInput("`output` applies only to files. Other data come back in `.data`.")
+
+
+def _format(path: Path, output: Path) -> Format | None:
+    zipped = output.suffix.lower() == ".gz"
+    return outputs.wanted_format(path, output.with_suffix("") if zipped else output)
+
+
+def _maps_beside(output: Path) -> Path:
+    return output.with_name(f"{_stem(output.name)}.maps")
 
 
 def _stem(name: str) -> str:

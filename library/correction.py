@@ -1,10 +1,9 @@
 """Batch correction with no service: `semidual.correct`, and the command of that name."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -12,37 +11,28 @@ from typing import Any, Literal, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from semidual.core.arrays import Array
 from semidual.core.choices import Cost, Transform
-from semidual.core.devices import one_thread, usable_cores
+from semidual.core.devices import usable_cores
 from semidual.core.errors import InvalidInput, SemidualError, warn_failed, warn_left_out
 from semidual.core.evaluation.labels import LabelScores
 from semidual.core.limits import Limits
 from semidual.core.maps.map import Map
-from semidual.core.measure.measure import Measure
 from semidual.core.reports import Correction
-from semidual.core.solver.trainer import Job
-from semidual.core.spec.batches import (
-    Candidate,
-    candidate_rows,
-    check_rows,
-    line_up,
-    pick_reference,
-)
 from semidual.core.spec.experiment import COFACTOR, Spec
-from semidual.core.spec.selection import Labels, Roles, all_rows, select
-from semidual.core.studies.correction import run_on_batch
-from semidual.core.tables.features import Features
+from semidual.core.spec.selection import Roles
 from semidual.core.tables.table import Options
-from semidual.library import outputs
-from semidual.library.batches import Batches, OneTable, Opened, SeveralTables
+from semidual.library.apart import call_apart
+from semidual.library.batches import Batches, OneTable, SeveralTables
+from semidual.library.corrector import Corrector, Outcome, Reference
 from semidual.library.inputs import FilePath
 from semidual.library.tables import Loaded
 
-MOST_THREADS = 8
-MEMORY_BYTES = 2**30  # For the batches that are worked on together.
-COPIES = 8  # Of a batch's numbers, while it is read, learned from, moved and written.
+MOST_WORKERS = 8
+MEMORY_BYTES = 2**32  # For the batches that are worked on together.
+COPIES = 16  # Of a batch's numbers, while it is read, learned from, moved and written.
+LARGE_BYTES = 2**23  # Files with more bytes of numbers are worth the start of a process each.
 
+Progress = Callable[[int, int], None]
 Value = TypeVar("Value")
 
 
@@ -106,14 +96,14 @@ def correct(
     seed: int = 0,
     output: FilePath | None = None,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Corrected:
     """Move each batch onto a reference, as the service would.
 
     `data` is one table whose column `batch` names the batches, or a list or dict of tables. A table
     is a frame, an array, an AnnData or a file. `reference` is a batch's name or a table, and is
     picked if left out. The column `labels` serves only to score the result. Files are written to
-    `output`: a folder for several, and a file for one. `progress` hears how many of how many
+    `output`: a folder, or a file if one is moved. `progress` hears how many of how many
     batches are done.
     """
     spec = Spec.of_correction(cost=cost, transform=transform, cofactor=cofactor, seed=seed)
@@ -130,132 +120,67 @@ def correct(
     )
     limits.check("max_runs", len(batches.names) - 1, "Batches")
     with threadpool_limits(1, "blas"):  # Batches run side by side instead.
-        result = _Run(batches, spec, options, limits).all(workers, progress)
+        corrector = Corrector(batches, spec, options, limits)
+        onto, unmoved = corrector.reference()
+        outcomes = _side_by_side(corrector, onto, workers, progress)
+    result = _gathered(batches, onto, {onto.name: unmoved} | outcomes)
     if columns is None:
         warn_left_out(result.left_out)
     warn_failed(result.failures)
     return result
 
 
-class _Abandoned(Exception):
-    """The caller has gone, as after Ctrl-C."""
+def _side_by_side(
+    corrector: Corrector, reference: Reference, workers: int | None, progress: Progress | None
+) -> dict[str, Outcome]:
+    batches, abandoned = corrector.batches, Event()
+    names = [name for name in batches.names if name != reference.name]
+    size = reference.features.points.nbytes  # The others are taken to be about as large.
+    room = max(MEMORY_BYTES // (COPIES * size), 1)
+    apart = len(names) > 1 and bool(batches.files) and size > LARGE_BYTES
 
+    def check(*_: object) -> None:
+        if abandoned.is_set():  # As after Ctrl-C.
+            raise SemidualError("It was stopped.")
 
-class _Run:
-    """Holds the reference, which all batches share."""
-
-    def __init__(self, batches: Batches, spec: Spec, options: Options, limits: Limits) -> None:
-        self.batches, self.spec, self.options, self.limits = batches, spec, options, limits
-        self.abandoned, self.dropped_rows = Event(), ByBatch[int]()
-        self.name = self._pick() if batches.reference is None else batches.reference
-        with _naming(self.name):
-            opened = batches.open(self.name)
-            self.reference, self.labels = self._select(opened, opened.roles)
-            check_rows(len(self.reference.points), "The reference")
-            whole = self._to_move(opened, self.reference)
-            self._keep(self.name, opened, whole, whole.points)
-
-    def all(self, workers: int | None, progress: Callable[[int, int], None] | None) -> Corrected:
-        names = [name for name in self.batches.names if name != self.name]
-        # The other batches are taken to be about as large as the reference.
-        room = max(MEMORY_BYTES // (COPIES * self.reference.points.nbytes), 1)
-        pool = ThreadPoolExecutor(workers or min(usable_cores(), MOST_THREADS, room))
+    def attempt(name: str) -> Outcome:
+        files = (batches.files.get(name), batches.map_files.get(name))
+        stale = ", ".join(str(path) for path in files if path and os.path.isfile(path))
+        work = partial(corrector.attempt, name, reference)
         try:
-            futures = {name: pool.submit(self._attempt, name) for name in names}
-            for done, _ in enumerate(as_completed(futures.values()), 1):
-                if progress:
-                    progress(done, len(names))
-        finally:
-            self.abandoned.set()
-            pool.shutdown(cancel_futures=True)
-
-        result = Corrected(self.name, self.batches.finish(), left_out=self.reference.ignored)
-        result.dropped_rows = self.dropped_rows
-        for name, future in futures.items():
-            if isinstance(outcome := future.result(), str):
-                result.failures[name] = outcome
-                continue
-            result.maps[name], scores = outcome
-            if scores:
-                result.scores[name] = scores
-            if path := self.batches.map_files.get(name):
-                result.map_files[name] = path
-        return result
-
-    def _pick(self) -> str:
-        names, candidates, trouble = self.batches.names, {}, None
-        for name in names:
-            try:
-                with _naming(name):
-                    features, _ = self._select(self.batches.open(name))
-            except (SemidualError, OSError) as error:  # It is reported when its turn comes.
-                trouble = trouble or error
-                continue
-            rows = candidate_rows(len(features.points), len(features.columns), len(names))
-            sample = Measure.of(features.points, features.weights)[rows]
-            candidates[name] = Candidate(sample, features.names)
-        if trouble and not candidates:
-            raise trouble
-        return list(candidates)[pick_reference(list(candidates.values()))]
-
-    def _attempt(self, name: str) -> tuple[Map, LabelScores | None] | str:
-        """The batch's result, or why there is none. No error holds on to its rows that way."""
-        files = (self.batches.files.get(name), self.batches.map_files.get(name))
-        stale = [str(path) for path in files if path and os.path.isfile(path)]
-        try:
-            return self._correct(name)
+            outcome = call_apart(work, check) if apart else work(check)
         except (SemidualError, OSError) as error:
-            reason = str(error)
-        except Exception as error:
-            reason = f"It crashed with {type(error).__name__}: {str(error)[:500]}"
-        return f"{reason} Left from an earlier run: {', '.join(stale)}." if stale else reason
+            outcome = Outcome(failure=str(error))
+        if outcome.failure and stale:
+            return replace(outcome, failure=f"{outcome.failure} Left from an earlier run: {stale}.")
+        return outcome
 
-    @one_thread
-    def _correct(self, name: str) -> tuple[Map, LabelScores | None]:
-        opened, theirs = self.batches.open(name), self.reference
-        own, labels = self._select(opened)
-        order = line_up(own.names, theirs.names, (len(own.columns), len(theirs.columns)))
-        fitted, scores = run_on_batch(
-            self.spec,
-            Measure.of(own.points, own.weights),
-            Measure.of(theirs.points[:, order], theirs.weights),
-            own.names or theirs.names,
-            (labels, self.labels),
-            Job(monitor=self._monitor),
-        )
-        whole = self._to_move(opened, own)
-        moved = fitted.map.move(whole.points)
-        if path := self.batches.map_files.get(name):
-            outputs.write(path, [fitted.map.to_bytes()])
-        self._keep(name, opened, whole, moved)
-        return fitted.map, scores
-
-    def _keep(self, name: str, opened: Opened, features: Features, points: Array) -> None:
-        opened.keep(features, points)
-        if features.dropped_rows:
-            self.dropped_rows[name] = features.dropped_rows
-
-    def _select(self, opened: Opened, roles: Roles | None = None) -> tuple[Features, Labels | None]:
-        """Labels serve only to score, so by default a batch may lack their column."""
-        roles = roles or opened.roles.within(opened.table, "labels")
-        features, labels = select(opened.table, self.options, roles)
-        self.limits.check("max_dim", len(features.columns), "Feature columns")
-        return features, labels
-
-    def _to_move(self, opened: Opened, learned_from: Features) -> Features:
-        """Rows that weigh nothing are moved too."""
-        if learned_from.weights is None or learned_from.kept is None:
-            return learned_from
-        return all_rows(opened.table, self.options, opened.roles.within(opened.table, "labels"))
-
-    def _monitor(self, *_: object) -> None:
-        if self.abandoned.is_set():
-            raise _Abandoned
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
+    pool = ThreadPoolExecutor(workers or min(usable_cores(), MOST_WORKERS, room))
     try:
-        yield
-    except InvalidInput as error:
-        raise type(error)(f"{name}: {error}") from error
+        futures = {name: pool.submit(attempt, name) for name in names}
+        pending = set(futures.values())
+        while pending:  # Under polars' signal handler, Ctrl-C cannot end a wait with no timeout.
+            done, pending = wait(pending, 0.2, FIRST_COMPLETED)
+            if done and progress:
+                progress(len(names) - len(pending), len(names))
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+    return {name: future.result() for name, future in futures.items()}
+
+
+def _gathered(batches: Batches, reference: Reference, outcomes: dict[str, Outcome]) -> Corrected:
+    data = batches.finish({name: outcome.kept for name, outcome in outcomes.items()})
+    result = Corrected(reference.name, data, left_out=reference.features.ignored)
+    for name, outcome in outcomes.items():
+        if outcome.failure is not None:
+            result.failures[name] = outcome.failure
+        if outcome.map_bytes:
+            result.maps[name] = Map.from_bytes(outcome.map_bytes)
+            if name in batches.map_files:
+                result.map_files[name] = batches.map_files[name]
+        if outcome.scores:
+            result.scores[name] = outcome.scores
+        if outcome.dropped_rows:
+            result.dropped_rows[name] = outcome.dropped_rows
+    return result

@@ -130,6 +130,21 @@ def test_files_keep_their_names_and_formats_and_a_bad_one_loses_no_other(tmp_pat
     np.testing.assert_allclose(semidual.load(out / "maps/2_plate.safetensors")([[2, 3]]), [[0, 1]])
 
 
+def test_one_moved_table_may_go_to_a_file_of_another_format(tmp_path):
+    batch, reference = saved(tmp_path / "b.csv", lab(2)), saved(tmp_path / "r.csv", lab(0))
+    result = semidual.correct(batch, reference=reference, output=tmp_path / "out.parquet")
+    np.testing.assert_allclose(pl.read_parquet(result.data), POINTS, atol=1e-9)
+    assert result.map_files == {"b.csv": tmp_path / "out.maps/b.safetensors"}
+    with pytest.raises(InvalidInput, match="must be a folder"):
+        semidual.correct([batch, reference], output=tmp_path / "out.csv")
+
+    table = saved(tmp_path / "all.csv", stacked(A=lab(0), B=lab(1)))
+    with pytest.raises(InvalidInput, match=r"No \.fcs file"):
+        semidual.correct(table, batch="lab", output=tmp_path / "all.fcs")
+    assert not (tmp_path / "all.maps").exists()
+    assert semidual.correct(table, batch="lab", output=tmp_path / "new").data.name == "all.csv"
+
+
 def test_no_input_is_overwritten(tmp_path):
     files = [saved(tmp_path / f"{n}.csv", stacked(A=lab(n), B=lab(5))) for n in (0, 1)]
     (tmp_path / "link").symlink_to(tmp_path)

@@ -2,8 +2,10 @@
 
 import io
 import json
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -14,6 +16,8 @@ import pytest
 
 import semidual
 from semidual.core.errors import FailedBatchWarning, InvalidInput
+from semidual.library import correction
+from semidual.library.apart import call_apart
 from tests.servers import Stack
 
 pytestmark = pytest.mark.slow
@@ -130,6 +134,30 @@ def test_plates_go_from_files_to_files_with_no_service(tmp_path):
     for name, moved in [("control", out / "control2.fcs"), ("patient", "patient2.moved.fcs")]:
         reference, raw = plates / f"{name}1.fcs", plates / f"{name}2.fcs"
         assert distance(plates / moved, reference) < distance(raw, reference) / 2
+
+
+def test_large_files_get_a_process_each_and_the_same_result(tmp_path, labs, monkeypatch):
+    files = [tmp_path / f"{name}.csv" for name in ("low", "middle", "high")]
+    for file in files:
+        labs[labs["lab"] == file.stem].to_csv(file, index=False)
+    together = semidual.correct(files, labels="type", output=tmp_path / "together")
+    monkeypatch.setattr(correction, "LARGE_BYTES", 0)
+    monkeypatch.setattr("semidual.core.studies.correction.correct", None)  # Not in this process.
+    apart = semidual.correct(files, labels="type", output=tmp_path / "apart")
+    assert list(apart.scores) == list(together.scores)
+    for first, second in zip(together.data, apart.data, strict=True):
+        pd.testing.assert_frame_equal(pd.read_csv(first), pd.read_csv(second), atol=1e-9)
+
+
+def test_a_process_apart_may_die_and_can_be_stopped():
+    with pytest.raises(semidual.SemidualError, match="status -9"):
+        call_apart(partial(signal.raise_signal, signal.SIGKILL), lambda: None)
+
+    def give_up():
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):  # It returns only once the process has ended.
+        call_apart(partial(exec, "while True: pass"), give_up)
 
 
 def test_one_h5ad_is_corrected_by_its_batch_column(tmp_path, cells):
