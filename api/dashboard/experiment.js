@@ -74,7 +74,7 @@ async function showBatches(parent, path) {
     map_id && link(`#/maps/${map_id}`, "Open its map"),
   ]);
   const header = ["Batch", "Status", "Report", "Mixing", ...(labelled ? ["Own label"] : []), "Map"];
-  const onto = h("p", {}, `Each is moved onto the reference, ${reference.name ?? reference.dataset}.`);
+  const onto = h("p", {}, `Reference: ${reference.name ?? reference.dataset}`);
   fill(parent, card("Batches", onto, table(header, rows)));
 }
 

@@ -89,12 +89,16 @@ export async function showForm(main) {
   transform.onchange = () => (cofactor.hidden = transform.value !== "asinh");
   transform.onchange();
 
-  const tables = {};
+  const [tables, latest] = [{}, {}];
   for (const side of SIDES) {
     const control = form.elements[side];
     control.onchange = async () => {
       setError(control);
-      tables[side] = await columnsOf(control, matrix.value).catch((error) => setError(control, error.message));
+      const asked = (latest[side] = columnsOf(control, matrix.value));
+      const answer = await asked.catch((error) => error);
+      if (asked !== latest[side]) return; // Answers can overtake one another.
+      if (answer instanceof Error) setError(control, answer.message);
+      tables[side] = answer instanceof Error ? undefined : answer;
       showTicks(ticks, tables);
       showWeights(weights, tables);
     };
