@@ -71,7 +71,7 @@ def recognise(data: bytes, declared: Format | None) -> Format:
 def read(data: bytes, format_: Format, options: Options, limits: Limits) -> Table:
     match format_:
         case Format.CSV | Format.TSV:
-            return text.read(data, options, limits)
+            return text.read(data, options, limits, tsv=format_ == Format.TSV)
         case Format.XLSX:
             return excel.read(data, options, limits)
         case Format.PARQUET:
@@ -116,6 +116,8 @@ def write(
         raise InvalidInput(f"Column {table.label(nested[0])!r} fits only in Parquet. Ask for that.")
     if format_ == Format.XLSX:
         return [excel.write(moved)]
+    if format_ == Format.CSV and moved.dialect and moved.dialect.tsv:
+        moved = replace(moved, dialect=replace(moved.dialect, separator=",", decimal_mark="."))
     return [text.write(moved, tabs=format_ == Format.TSV)]
 
 

@@ -32,6 +32,7 @@ class Dialect:
     separator: str = ","
     decimal_mark: str | None = None
     bom: bool = False
+    tsv: bool = False  # It was sent as TSV. A file that is called CSV may have tabs too.
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ HARMLESS = r"^\s*([+\-]+|[+\-][\d.,]+([eE][+\-]?\d+)?)\s*$"
 ROW_NAME = r"\d+(\.\d{1,3})?"  # R numbers rows, and calls a second copy of row 7 "7.1".
 
 
-def read(data: bytes, options: Options, limits: Limits) -> Table:
+def read(data: bytes, options: Options, limits: Limits, tsv: bool = False) -> Table:
     decoded = UnicodeDammit(data or b"\n", user_encodings=ENCODINGS)
     if "\0" in (text := decoded.unicode_markup or ""):
         raise InvalidInput("The file is not a table in a known format. Save it as UTF-8 CSV.")
@@ -53,7 +53,7 @@ def read(data: bytes, options: Options, limits: Limits) -> Table:
     table = find_table(grid, options.header)
     mark = numbers.decimal_mark(table.frame, separator)
     bom = bool(decoded.detector.sniffed_encoding) or decoded.original_encoding != "utf-8"
-    return replace(table, dialect=Dialect(separator, mark, bom))
+    return replace(table, dialect=Dialect(separator, mark, bom, tsv))
 
 
 def write(table: Table, tabs: bool) -> bytes:

@@ -37,6 +37,16 @@ def test_csv_keeps_its_dialect_and_an_unnamed_index():
     assert shifted(";x;y\nä;1,5;2\n".encode("utf-16")).decode() == "\ufeff;x;y\nä;11,5;102,0\n"
 
 
+@pytest.mark.parametrize(
+    ("sent", "expected"), [(Format.TSV, b"x,y\n11.5,102.0\n"), (Format.CSV, b"x\ty\n11,5\t102,0\n")]
+)
+def test_tsv_asked_for_as_csv_gets_commas_but_a_csv_keeps_its_tabs(sent, expected):
+    table = formats.read(b"x\ty\n1,5\t2\n", sent, Options(), Limits())
+    features = for_map(table, ["x", "y"], 2, Options())
+    written = formats.write(table, features, features.points + [10, 100], Format.CSV)
+    assert b"".join(written) == expected
+
+
 def test_single_spaces_stay_the_separator():
     assert shifted(b'note x y\n"a b" 1.5 2\n') == b'note x y\n"a b" 11.5 102.0\n'
 
