@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import numpy as np
+from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from semidual.api import turns, uploads
@@ -74,8 +74,6 @@ async def transport_points(
         features = map_.select(table, options)
         moved = map_.move(features.points, direction, t)
         outside, columns = map_.outside(features.points, direction)
-        if upload.format == Format.TSV and format_ == Format.CSV and table.dialect:
-            table = replace(table, dialect=replace(table.dialect, separator=",", decimal_mark="."))
         headers = {
             "X-Points-Outside": str(outside),
             "X-Columns-Outside": _listed(columns),
@@ -121,12 +119,33 @@ def get_preview(service: Serviced, id: str) -> Preview:
 
 
 @router.get("/maps/{id}/export", response_class=Response)
-def export_map(service: Serviced, id: str) -> Response:
-    """A safetensors file that `semidual.load` opens with no service."""
-    with service.database.read() as session:
-        stored = maps.get(session, id)
-        headers = {"Content-Disposition": f'attachment; filename="{stored.id}.safetensors"'}
-        return turns.respond([maps.file(session, stored)], "application/octet-stream", headers)
+async def export_map(
+    service: Serviced,
+    id: str,
+    format: Literal["safetensors", "onnx"] = "safetensors",
+    direction: Annotated[Direction, Query(description="Which way an ONNX file moves.")] = "forward",
+) -> Response:
+    """A file that works with no service.
+
+    `semidual.load` opens the safetensors file, which has both directions. The ONNX file has one,
+    from any number of `points` to the `moved` ones, and its metadata names the `columns`.
+    """
+
+    def as_stored() -> Response:
+        with service.database.read() as session:
+            return _download(maps.file(session, maps.get(session, id)), f"{id}.safetensors")
+
+    def as_onnx() -> Response:
+        return _download(service.maps.get(id).to_onnx(direction), f"{id}-{direction}.onnx")
+
+    if format == "onnx":
+        return await to_thread.run_sync(as_onnx, limiter=service.large_requests)
+    return await to_thread.run_sync(as_stored)
+
+
+def _download(content: bytes, name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return turns.respond([content], "application/octet-stream", headers)
 
 
 def _negotiate(accept: str, sent: Format) -> Format:

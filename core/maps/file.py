@@ -1,5 +1,6 @@
 """A map's file: safetensors, with JSON metadata that says how its arrays make up stages."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -55,15 +56,19 @@ def read(data: bytes) -> tuple[Transport, Transport, Array, MapInfo]:
 
 
 def _described(value: Any, arrays: Arrays) -> Any:
-    """A stage, or one of its arguments, as JSON. Its tensors go into `arrays`."""
+    """A stage, or one of its arguments, as JSON. Its tensors go into `arrays`, equal ones once."""
     match value:
         case Stage():
             arguments = {name: _described(v, arrays) for name, v in value.arguments.items()}
+            if "stage" in arguments:  # That key is taken by the stage's own kind.
+                arguments["stage_"] = arguments.pop("stage")
             return {"stage": type(value).__name__, **arguments}
         case nn.ModuleList():
             return [_described(stage, arrays) for stage in value]
         case Tensor():
-            arrays[name := str(len(arrays))] = value.contiguous().numpy()
+            array = value.contiguous().numpy()
+            content = f"{array.dtype}{array.shape}".encode() + array.tobytes()
+            arrays[name := hashlib.sha256(content).hexdigest()[:16]] = array
             return {"array": name}
     return value
 
@@ -71,7 +76,8 @@ def _described(value: Any, arrays: Arrays) -> Any:
 def _built(description: Any, arrays: Arrays) -> Any:
     match description:
         case {"stage": name, **arguments}:
-            return STAGES[name](**{str(key): _built(v, arrays) for key, v in arguments.items()})
+            built = {str(key).removesuffix("_"): _built(v, arrays) for key, v in arguments.items()}
+            return STAGES[name](**built)
         case list():
             return [_built(item, arrays) for item in description]
         case {"array": name}:

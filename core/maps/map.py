@@ -1,5 +1,6 @@
 """The map that users hold: it moves arrays, frames and tables, and lives in one file."""
 
+import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from semidual.core.arrays import Array, blocks
 from semidual.core.choices import Direction
 from semidual.core.devices import one_thread, usable_cores
 from semidual.core.errors import InvalidInput, warn_outside
 from semidual.core.maps import file
+from semidual.core.maps.module import MapModule
+from semidual.core.maps.stages import Stage
 from semidual.core.maps.transport import Transport
 from semidual.core.reports import MapInfo, Quality
 from semidual.core.tables import frames
@@ -45,13 +50,24 @@ class Map:
         *,
         columns: Sequence[str] | None = None,
         drop_bad_rows: bool = False,
+        matrix: str | None = None,
     ) -> Any:
-        """(1 − t)x + tT(x) for an array or a data frame, whose other columns are kept."""
-        table = frames.as_table(points, self.info.columns)
+        """(1 − t)x + tT(x), in a copy of the table whose other columns are kept.
+
+        A tensor keeps its dtype, device and leading dimensions, and passes gradients on.
+        `matrix` names what to move in an AnnData.
+        """
+        rows = self._rows_of(points) if isinstance(points, Tensor) else points
+        table = frames.as_table(rows, columns or self.info.columns, matrix)
         features = self.select(table, Options(columns, drop_bad_rows=drop_bad_rows))
         moved = self.move(features.points, direction, t)
         warn_outside(*self.outside(features.points, direction))
-        return frames.like(points, features, moved)
+        result = frames.like(rows, features, moved, matrix)
+        if not isinstance(points, Tensor):
+            return result
+        if points.requires_grad and torch.is_grad_enabled():
+            result = self._with_gradients(rows, features, direction, t)
+        return result.reshape(points.shape) if features.kept is None else result
 
     __call__ = transport
 
@@ -107,6 +123,17 @@ class Map:
                 count, columns = count + int(far.any(axis=1).sum()), columns | far.any(axis=0)
         return count, list(compress(labels(self.info.columns, self.info.dim), columns))
 
+    def to_torch(self, direction: Direction = "forward") -> MapModule:
+        """A differentiable copy, in the user's units. Its columns are in the order of `info`'s."""
+        return MapModule(self._stage(direction), self.info.dim)
+
+    def to_onnx(self, direction: Direction = "forward") -> bytes:
+        """An ONNX file's content, from `points` to `moved`. Its metadata names the columns."""
+        from semidual.core.maps.export import trace
+
+        metadata = {"direction": direction, "columns": json.dumps(self.info.columns)}
+        return trace.to_onnx(self._stage(direction), self.ranges, metadata)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_bytes(self.to_bytes())
 
@@ -116,6 +143,27 @@ class Map:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Map":
         return cls(*file.read(data))
+
+    def _stage(self, direction: Direction) -> Stage:
+        if direction not in ("forward", "inverse"):
+            raise InvalidInput("direction must be 'forward' or 'inverse'.")
+        return self.stages.forward if direction == "forward" else self.stages.inverse
+
+    def _rows_of(self, points: Tensor) -> Tensor:
+        """A vector is one point, unless points are single numbers."""
+        if points.ndim < 2 and self.info.dim == 1:
+            return points.reshape(-1, 1)
+        return torch.atleast_2d(points).flatten(end_dim=-2)
+
+    def _with_gradients(
+        self, rows: Tensor, features: Features, direction: Direction, t: float
+    ) -> Tensor:
+        """The same move through autograd, on the rows' own device."""
+        kept = rows if features.kept is None else rows[features.kept]
+        x = kept[:, features.columns]
+        result: Tensor = kept.clone()
+        result[:, features.columns] = x.lerp(self.to_torch(direction).to(x.device)(x), t)
+        return result
 
     def __repr__(self) -> str:
         return f"<Map: {self.info.estimator}, dim {self.info.dim}. {self.quality.verdict}>"

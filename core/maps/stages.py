@@ -1,4 +1,7 @@
-"""The links of a map's chain. Each is a torch module from rows of doubles to rows of doubles."""
+"""The links of a map's chain. Each is a torch module from rows of doubles to rows of doubles.
+
+The export to ONNX traces them, so none may branch on its rows or change a tensor in place.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
@@ -45,7 +48,6 @@ class Stage(nn.Module):
     def arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._names}
 
-    @torch.inference_mode(False)  # ∇φ needs autograd, whatever the caller has switched off.
     def move(self, points: Array) -> Array:
         """Apply the stage to an array, a block of rows at a time."""
         moved, rows = np.empty(points.shape), self._block_rows
@@ -129,10 +131,12 @@ class Gradient(_Network):
     """∇φ, which moves the cloud that carries the potential."""
 
     def network(self, weights: Weights, x: Tensor) -> Tensor:
-        differentiable = x.requires_grad
-        with torch.enable_grad():
-            x = x if differentiable else x.detach().requires_grad_()
-            total = self.potential(weights, x).sum()
+        differentiable = x.requires_grad and torch.is_grad_enabled()
+        with torch.inference_mode(False), torch.enable_grad():
+            # Autograd takes a tensor that was made in inference mode only as a copy.
+            weights = {name: w.clone() if w.is_inference() else w for name, w in weights.items()}
+            x = x if differentiable else x.detach().clone().requires_grad_()
+            total = self.potential.given(weights)(x).sum()
             return torch.autograd.grad(total, x, create_graph=differentiable)[0]
 
 
@@ -140,7 +144,7 @@ class Amortised(_Network):
     """T, which moves the other cloud."""
 
     def network(self, weights: Weights, x: Tensor) -> Tensor:
-        return self.amortised(weights, x)
+        return self.amortised.given(weights)(x)
 
 
 class Splice(Stage):
@@ -208,7 +212,7 @@ class Monotone(Stage):
         )
         columns = x.T.contiguous()
         piece = torch.searchsorted(self.inputs, columns.detach(), right=True)
-        start = (piece - 1).clamp_(min=0)
+        start = (piece - 1).clamp(min=0)
         beyond = columns - self.inputs.gather(1, start)
         return torch.addcmul(self.outputs.gather(1, start), beyond, slopes.gather(1, piece)).T
 
@@ -246,13 +250,56 @@ class Gather(Stage):
     def forward(self, x: Tensor) -> Tensor:
         origin = self.centres.mean(dim=0)
         points, centres = x - origin, self.centres - origin
-        shortfall, nearest = (torch.cdist(points, centres) - self.reaches).min(dim=1)
+        distances = torch.cdist(points.detach(), centres, compute_mode="use_mm_for_euclid_dist")
+        shortfall, nearest = (distances - self.reaches).min(dim=1)
         outward = points - centres[nearest]
         between = (outward @ centres.T).amax(dim=1) > (outward * points).sum(dim=1)
-        excess = 1 - self.radii[nearest] / outward.norm(dim=1).clamp(min=1e-300)
-        return torch.addcmul(
-            x, outward, excess.where(between & (shortfall > 0), 0)[:, None], value=-1
-        )
+        stranded = between & (shortfall > 0)
+        excess = 1 - self.radii[nearest] / outward.norm(dim=1).where(stranded, 1)
+        return torch.addcmul(x, outward, excess.where(stranded, 0)[:, None], value=-1)
+
+
+class Local(Stage):
+    """Shifts and stretches each column, by amounts that change smoothly between neighbourhoods.
+
+    A point belongs to the neighbourhoods by softmax(x·slopes + offsets), and each of those has a
+    row of `centres`, `shifts` and `stretches`. A stretch acts only within `reach` of the centre.
+    The move fades out over the last `ramp` above a column's `floor`, so that zeros stay zeros.
+    """
+
+    slopes: Tensor
+    offsets: Tensor
+    centres: Tensor
+    shifts: Tensor
+    stretches: Tensor
+    reach: Tensor
+    floor: Tensor
+    ramp: Tensor
+
+    def __init__(self, **arrays: Array) -> None:
+        super().__init__(**arrays)
+
+    def forward(self, x: Tensor) -> Tensor:
+        shares = torch.addmm(self.offsets, x, self.slopes).softmax(dim=1)
+        away = (x - shares @ self.centres).clamp(-self.reach, self.reach)
+        move = torch.addcmul(shares @ self.shifts, shares @ self.stretches, away)
+        return torch.addcmul(x, move, ((x - self.floor) / self.ramp).clamp(0, 1))
+
+
+class Undo(Stage):
+    """The inverse of a `stage` that is close to the identity, by fixed-point iteration."""
+
+    stage: Stage
+    iterations: int
+
+    def __init__(self, stage: Stage, iterations: int) -> None:
+        super().__init__(stage=stage, iterations=iterations)
+
+    def forward(self, y: Tensor) -> Tensor:
+        x = y
+        for _ in range(self.iterations):
+            x = x + (y - self.stage(x))
+        return x
 
 
 class Elementwise(Stage):

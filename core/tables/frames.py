@@ -65,12 +65,22 @@ def like(data: Any, features: Features, points: np.ndarray, matrix: str | None =
     if not hasattr(data, "iloc"):
         table = as_table(data)
         array = np.asarray(table.with_points(columns, points, kept).cells)
-        return array[:, 0] if table.flat else array
+        array = array[:, 0] if table.flat else array
+        return _as_tensor(array, data) if _is_tensor(data) else array
     moved = data.to_frame() if data.ndim == 1 else data
     moved = (moved if kept is None else moved[kept]).copy()
     for j, values in zip(columns, points.T, strict=True):
         moved.isetitem(j, values)
     return moved.iloc[:, 0] if data.ndim == 1 else moved
+
+
+def _is_tensor(data: Any) -> bool:
+    return hasattr(data, "detach")
+
+
+def _as_tensor(array: np.ndarray, tensor: Any) -> Any:
+    """On the tensor's device, and in its dtype unless that holds only whole numbers."""
+    return (tensor if tensor.is_floating_point() else tensor.double()).new_tensor(array)
 
 
 def _is_xarray(data: Any) -> bool:
@@ -97,7 +107,7 @@ def _array(data: Any) -> np.ndarray:
     if hasattr(data, "toarray"):
         Limits().check_shape(data.shape[0], data.shape[-1], "the sparse matrix")
         return np.asarray(data.toarray())
-    if hasattr(data, "detach"):
+    if _is_tensor(data):
         return np.asarray(data.detach().cpu().double())
     if np.ma.is_masked(data) and data.dtype.kind in "biuf":
         return np.asarray(data.astype(float).filled(np.nan))

@@ -2,10 +2,15 @@ import json
 
 import numpy as np
 import pytest
+import safetensors.numpy
+import torch
 
 import semidual
 from semidual.core.errors import InvalidInput
+from semidual.core.maps.map import Map
+from semidual.core.maps.stages import Chain, Shift, Undo
 from tests.fixtures import FIXTURES
+from tests.maps.examples import DIM, EXAMPLES, map_of
 
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
@@ -32,3 +37,12 @@ def test_a_damaged_or_newer_map_is_refused(tmp_path):
         (tmp_path / "map").write_bytes(content)
         with pytest.raises(InvalidInput, match=message):
             semidual.load(tmp_path / "map")
+
+
+def test_equal_arrays_are_stored_once_and_only_they():
+    (step,) = EXAMPLES["Local"]
+    zeros = [Shift(np.zeros(DIM)), Shift(np.zeros((1, DIM)))]
+    once, twice = (map_of(Chain(c)) for c in ([step, *zeros], [step, Undo(step, 2), *zeros]))
+    again = Map.from_bytes(twice.to_bytes())
+    assert len({len(safetensors.numpy.load(m.to_bytes())) for m in (once, twice, again)}) == 1
+    torch.testing.assert_close(*(m.stages.forward.state_dict() for m in (again, twice)))

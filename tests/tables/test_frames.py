@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import anndata
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -79,7 +80,20 @@ def test_what_is_left_out_is_said_with_the_reason():
     ids=["sparse", "grad"],
 )
 def test_sparse_matrices_and_tensors_are_read(kind):
-    np.testing.assert_allclose(fit(kind(X), kind(X + SHIFT))(kind(X)), X + SHIFT)
+    moved = fit(kind(X), kind(X + SHIFT))(kind(X))
+    np.testing.assert_allclose(moved.tolist(), X + SHIFT)
+
+
+def test_a_map_moves_the_matrix_of_an_anndata_that_it_is_told_to(learned):
+    cells = anndata.AnnData(np.zeros((30, 3)), obsm={"X_pca": X})
+    np.testing.assert_allclose(learned(cells, matrix="X_pca").obsm["X_pca_semidual"], X + SHIFT)
+
+
+def test_of_too_many_genes_a_map_reads_only_the_chosen_ones(learned):
+    counts = sparse.hstack([sparse.csr_matrix((30, 3000)), X], "csr")
+    cells = anndata.AnnData(0 * counts, layers={"counts": counts})
+    moved = learned(cells, matrix="counts", columns=["3000", "3001"]).layers["semidual"]
+    np.testing.assert_allclose(moved[:, 3000:].toarray(), X + SHIFT)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from tests.maps.test_export import run
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("direction", ["forward", "inverse"])
+def test_the_onnx_file_moves_rows_as_the_service_does(stack, fitted, direction, rng):
+    route, query = f"/maps/{fitted['map_id']}", {"direction": direction}
+    points = rng.normal(size=(300, 2)).astype(np.float32)
+    served = stack.post(f"{route}/transport", json={"points": points.tolist()}, params=query)
+    response = stack.get(f"{route}/export", params=query | {"format": "onnx"})
+    assert response.headers["Content-Disposition"].endswith(f'-{direction}.onnx"')
+    np.testing.assert_allclose(run(response.content, points), served.json()["points"], atol=2e-5)
+
+
+@pytest.mark.slow
+def test_an_unknown_format_or_map_is_refused(stack, fitted):
+    assert stack.get(f"/maps/{fitted['map_id']}/export?format=pickle").status_code == 422
+    assert stack.get("/maps/none/export?format=onnx").status_code == 404
