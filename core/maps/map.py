@@ -153,15 +153,14 @@ class Map:
         """A vector is one point, unless points are single numbers."""
         if points.ndim < 2 and self.info.dim == 1:
             return points.reshape(-1, 1)
-        return torch.atleast_2d(points).flatten(end_dim=-2)
+        return points.flatten(end_dim=-2) if points.ndim > 1 else points.reshape(1, -1)
 
     def _with_gradients(
         self, rows: Tensor, features: Features, direction: Direction, t: float
     ) -> Tensor:
         """The same move through autograd, on the rows' own device."""
         kept = rows if features.kept is None else rows[features.kept]
-        x = kept[:, features.columns]
-        result: Tensor = kept.clone()
+        x, result = kept[:, features.columns], kept.clone()
         result[:, features.columns] = x.lerp(self.to_torch(direction).to(x.device)(x), t)
         return result
 
