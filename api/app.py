@@ -11,7 +11,16 @@ from prometheus_client import CollectorRegistry
 from semidual.api import errors, metrics
 from semidual.api.dispatcher import Dispatcher
 from semidual.api.guard import Guard
-from semidual.api.routes import benchmarks, dashboard, datasets, experiments, health, maps, results
+from semidual.api.routes import (
+    benchmarks,
+    dashboard,
+    datasets,
+    experiments,
+    health,
+    maps,
+    plugins,
+    results,
+)
 from semidual.api.service import MapCache, Service
 from semidual.api.watch import Watch
 from semidual.core.settings import Settings
@@ -32,7 +41,7 @@ def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(metrics.Jobs(database))
 
-    for routes in (maps, experiments, results, datasets, benchmarks, health, dashboard):
+    for routes in (maps, experiments, results, datasets, benchmarks, plugins, health, dashboard):
         app.include_router(routes.router)
     # Python would otherwise believe the Windows registry, and browsers refuse a mislabelled module.
     for suffix, media_type in dashboard.MEDIA_TYPES.items():

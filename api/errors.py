@@ -26,6 +26,7 @@ STATUSES = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.MissingData: 424,
+    errors.PluginFailed: 424,
     errors.QueueFull: 429,
     errors.Unavailable: 503,
 }

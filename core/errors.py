@@ -44,6 +44,10 @@ class Diverged(SemidualError):
     """Training produced no usable map."""
 
 
+class PluginFailed(SemidualError):
+    """Someone else's solver or pair is not installed, crashed, or gave no usable points."""
+
+
 class OutsideWarning(UserWarning):
     """Some points lie where the map only extrapolates."""
 
@@ -54,6 +58,10 @@ class LeftOutWarning(UserWarning):
 
 class FailedBatchWarning(UserWarning):
     """One batch of a correction failed, and the others went on."""
+
+
+class FailedRunWarning(UserWarning):
+    """Some runs of a study failed, and the others went on."""
 
 
 def describe_left_out(reasons: Mapping[str, str]) -> str:

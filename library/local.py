@@ -17,7 +17,7 @@ from semidual.core.limits import Limits
 from semidual.core.maps.map import Map
 from semidual.core.measure.measure import Measure
 from semidual.core.solver.trainer import Job
-from semidual.core.spec.experiment import COFACTOR, Spec
+from semidual.core.spec.experiment import COFACTOR, RunPlan, Spec
 from semidual.core.spec.selection import Roles, rows_with, select
 from semidual.core.tables import frames
 from semidual.core.tables.features import Features, align
@@ -71,7 +71,7 @@ def fit(
     options = Options(columns, header, sheet, drop_bad_rows, matrix)
     sides = two_samples(source, frames.lined_up(source, target), by, between)
     problem = _problem(sides, by, options, weights, spec, limits)
-    return fitting.fit(problem, Composite(Neural(spec.solver.request(), seed, job))).map
+    return fitting.fit(problem, Composite(Neural(spec.request(RunPlan(seed)), seed, job))).map
 
 
 def load(path: str | os.PathLike[str]) -> Map:

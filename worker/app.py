@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from semidual.core.broker import TASK, Broker
 from semidual.core.devices import fault
 from semidual.core.settings import Settings
+from semidual.core.spec.plugins import installed
 from semidual.core.store import queue, workers
 from semidual.core.store.database import Database
 from semidual.core.store.models import new_id
@@ -32,7 +33,7 @@ class Worker:
     def __init__(self, settings: Settings, device: str) -> None:
         self.id, self.settings, self.seat = new_id(), settings, take_seat(device)
         self.database, self.broker = Database(settings.database), Broker(settings.broker)
-        self.stopping = threading.Event()
+        self.plugins, self.stopping = installed(), threading.Event()
         self.lease: Lease | None = None
 
     def run(self, supervised: bool = False) -> None:
@@ -81,7 +82,7 @@ class Worker:
         while not self.stopping.is_set():
             try:
                 with self.database.write() as session:
-                    workers.sign_in(session, self.id, self.seat.description)
+                    workers.sign_in(session, self.id, self.seat.description, self.plugins)
             except SQLAlchemyError as error:
                 log.warning("The database cannot be reached: %s", error)
             self.stopping.wait(workers.SIGN_IN_SECONDS)

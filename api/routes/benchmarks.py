@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import BaseModel
 
 from semidual.api import turns
@@ -11,7 +11,9 @@ from semidual.api.pages import Page
 from semidual.api.service import Serviced
 from semidual.core.errors import InvalidInput, NotFound
 from semidual.core.limits import Limits
-from semidual.core.spec.experiment import MIX3TO10_DIMS, BenchmarkName
+from semidual.core.spec.plugins import PAIRS, on_offer
+from semidual.core.spec.problems import MIX3TO10_DIMS
+from semidual.core.store import workers
 from semidual.core.studies.benchmarks import load_pair
 from semidual.core.tables import json
 
@@ -21,7 +23,7 @@ BYTES_PER_CELL = 256  # Three arrays, and what drawing them takes.
 
 
 class Description(BaseModel):
-    name: BenchmarkName
+    name: str
     description: str
     dims: tuple[int, ...] | None = None
 
@@ -32,7 +34,7 @@ class Sample(BaseModel):
     mapped: list[list[float]]
 
 
-BENCHMARKS = [
+BUILT_IN = [
     Description(name="clusters", description="A Gaussian, torn into five clusters."),
     Description(name="gaussian", description="Two correlated Gaussians, whose map is linear."),
     Description(
@@ -44,23 +46,31 @@ BENCHMARKS = [
 
 
 @router.get("/benchmarks")
-def list_benchmarks() -> Page[Description]:
-    """Null `dims` means any dimension."""
-    return Page(items=BENCHMARKS, total=len(BENCHMARKS))
+def list_benchmarks(service: Serviced) -> Page[Description]:
+    """The built-in pairs, and then the plug-ins. Null `dims` means any dimension."""
+    with service.database.read() as session:
+        offers = on_offer(PAIRS, workers.plugins(session))
+    items = BUILT_IN + [
+        Description(name=offer.name, description=f"A plug-in of {offer.package} {offer.version}.")
+        for offer in offers
+        if offer.package
+    ]
+    return Page(items=items, total=len(items))
 
 
 @router.get("/benchmarks/{name}/sample", response_model=Sample)
 async def sample_benchmark(
     service: Serviced,
+    known: Annotated[Page[Description], Depends(list_benchmarks)],
     name: Annotated[str, Path(examples=["clusters"])],
     dim: Annotated[int, Query(ge=1)] = 2,
     n: Annotated[int, Query(ge=1)] = 1000,
     seed: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     """`source`, an independent `target`, and `mapped`, the true image of `source`."""
-    benchmark = next((b for b in BENCHMARKS if b.name == name), None)
+    benchmark = next((b for b in known.items if b.name == name), None)
     if benchmark is None:
-        raise NotFound(f"There is no such benchmark. Pick from {[b.name for b in BENCHMARKS]}.")
+        raise NotFound(f"There is no such benchmark. Pick from {[b.name for b in known.items]}.")
     if benchmark.dims and dim not in benchmark.dims:
         raise InvalidInput(f"For {name}, dim must be one of {benchmark.dims}.")
     service.settings.check("max_dim", dim, "The dimension, dim")

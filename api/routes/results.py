@@ -1,4 +1,4 @@
-"""What an experiment measured: its runs, its rate, its grid of widths, or its batches' reports."""
+"""What an experiment measured: its runs, its rates, its grid of widths, or its batches' reports."""
 
 from typing import Annotated, Any
 
@@ -12,14 +12,17 @@ from semidual.core.choices import EstimatorName
 from semidual.core.errors import Conflict
 from semidual.core.evaluation.labels import LabelScores
 from semidual.core.reports import Correction, MapInfo
-from semidual.core.spec.experiment import Kind
+from semidual.core.spec.experiment import Kind, RunPlan, Spec
 from semidual.core.store import datasets, experiments, maps, summaries
 from semidual.core.store.models import Experiment, Status
 from semidual.core.studies.approximation import Cell, cells
-from semidual.core.studies.rate import Measured, rate
-from semidual.core.studies.rate_report import Rate, Reference
+from semidual.core.studies.comparison import Comparison
+from semidual.core.studies.rate_report import Rate
+from semidual.core.studies.results import Record, Results
 
 router = APIRouter(tags=["Results"])
+
+SolverName = Annotated[str | None, Query(description="One of `solvers`. By default the first.")]
 
 
 class Run(BaseModel):
@@ -33,13 +36,14 @@ class Run(BaseModel):
     map_width: int | None
     reference: bool
     batch: str | None
+    solver: str | None
     progress: float
     seconds: float
     failure: str | None
     estimator: EstimatorName | None
     map_id: str | None
     error: float | None = None
-    """On datasets, this is the bare distance to the reference map."""
+    """With no ground truth, this is the bare distance to the reference map."""
 
 
 class Grid(BaseModel):
@@ -80,36 +84,23 @@ def get_rate(
     service: Serviced,
     id: str,
     target_error: Annotated[float | None, Query(gt=0, allow_inf_nan=False)] = None,
+    solver: SolverName = None,
 ) -> Rate:
     """The error against the sample size, from the runs that have finished so far."""
-    rows = _rows(service, id, "estimation", "rate")
-    reference, estimated = None, rows[0].reference
-    if estimated and rows[0].map_id:
-        with service.database.read() as session:
-            info = maps.get(session, rows[0].map_id).info
-        reference = Reference.of(rows[0].map_id, MapInfo.model_validate(info))
-    return rate(
-        [
-            Measured(row.n, row.m, row.map_id, **row.measurements)
-            for row in rows
-            if row.measurements
-        ],
-        reference,
-        target_error,
-        complete=all(row.map_id for row in rows),
-        error_source="estimated" if estimated else "ground_truth",
-        missing=[
-            {key: getattr(row, key) for key in ("n", "m", "seed", "status", "failure")}
-            for row in rows
-            if row.status in ("failed", "cancelled")
-        ],
-    )
+    return _results(service, id, "rate").rate(solver, target_error)
+
+
+@router.get("/experiments/{id}/comparison")
+def get_comparison(service: Serviced, id: str, against: SolverName = None) -> Comparison:
+    """Each solver's error and seconds at each size, and its paired error ratio to one of them."""
+    return _results(service, id, "comparison").comparison(against)
 
 
 @router.get("/experiments/{id}/approximation")
 def get_approximation(service: Serviced, id: str) -> Grid:
     """The error for each pair of widths, from the runs that have finished so far."""
-    rows = _rows(service, id, "approximation", "grid of widths")
+    with service.database.read() as session:
+        rows = summaries.runs(session, _of_kind(session, id, "approximation", "grid of widths").id)
     finished = [
         (r.potential_width, r.map_width, r.map_id, r.measurements) for r in rows if r.map_id
     ]
@@ -136,9 +127,18 @@ def _batch(row: Any) -> Batch:
     return Batch(**row._mapping, dataset=row.batch, error=row.failure, labels=labels)
 
 
-def _rows(service: Service, id_: str, kind: Kind, result: str) -> list[Any]:
+def _results(service: Service, id_: str, result: str) -> Results:
     with service.database.read() as session:
-        return list(summaries.runs(session, _of_kind(session, id_, kind, result).id))
+        spec = Spec.model_validate(_of_kind(session, id_, "estimation", result).spec)
+        records = [_record(row) for row in summaries.runs(session, id_)]
+        reference = maps.reference(session, id_)
+        return Results(spec, records, MapInfo.model_validate(reference.info) if reference else None)
+
+
+def _record(row: Any) -> Record:
+    # Runs of earlier releases did not time their solver apart.
+    measurements = row.measurements and {"seconds": row.seconds} | row.measurements
+    return Record(RunPlan.of(row), row.status, row.failure, row.map_id, measurements)
 
 
 def _of_kind(session: Session, id_: str, kind: Kind, result: str) -> Experiment:

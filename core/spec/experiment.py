@@ -1,8 +1,7 @@
 """What an experiment is, and the runs that it expands to."""
 
-import math
-from dataclasses import asdict, dataclass, fields, replace
-from itertools import pairwise, product
+from dataclasses import dataclass, fields, replace
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
@@ -11,17 +10,17 @@ from semidual.core.choices import Cost, Transform
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
 from semidual.core.solver.settings import PRESETS, Request
-from semidual.core.solver.sizing import Sizing, size
-from semidual.core.spec.fields import Count, Strict, Widths
+from semidual.core.spec.fields import Count, Name, Strict, Text, Widths
+from semidual.core.spec.footprint import check_footprint
+from semidual.core.spec.problems import AnyProblem, Batches, Benchmark, Datasets
 from semidual.core.spec.solver import Solver
 
-BenchmarkName = Literal["mix3to10", "gaussian", "clusters"]
 Kind = Literal["estimation", "fit", "approximation", "correction"]
 
-MIX3TO10_DIMS = (2, 4, 8, 16, 32, 64, 128)
 FEWEST_ROWS = 20
 COFACTOR = 5.0  # As in mass cytometry.
 DEFAULT_SIZES = [100, 300, 1000, 3000]
+LARGEST_DEFAULT_SIZE = 10_000  # On datasets.
 
 Size = Annotated[int, Field(strict=True, ge=FEWEST_ROWS, lt=2**31)]
 # With a discriminator, a bad entry gets one message and not one for each member of the union.
@@ -29,55 +28,6 @@ SizeOrPair = Annotated[
     Annotated[Size, Tag("Size")] | Annotated[tuple[Size, Size], Tag("Pair")],
     Discriminator(lambda entry: "Pair" if isinstance(entry, list | tuple) else "Size"),
 ]
-Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
-
-
-class Benchmark(Strict):
-    """A pair whose optimal map is known."""
-
-    benchmark: BenchmarkName
-    dim: Count = 2
-
-    @model_validator(mode="after")
-    def _published_dimension(self) -> Self:
-        if self.benchmark == "mix3to10" and self.dim not in MIX3TO10_DIMS:
-            raise ValueError(f"for mix3to10, dim must be one of {MIX3TO10_DIMS}")
-        return self
-
-
-class Datasets(Strict):
-    """Two uploaded samples, by their ids."""
-
-    source: Text
-    target: Text
-
-
-class Batches(Strict):
-    """Uploaded batches by their ids, each to be moved onto the reference."""
-
-    batches: Annotated[list[Text], Field(min_length=1)]
-    reference: Text | None = None
-    """It may be one of the batches. Left out, the most central of them is picked."""
-
-    @model_validator(mode="after")
-    def _something_to_move(self) -> Self:
-        if len(set(self.batches)) < len(self.batches):
-            raise ValueError("batches lists a dataset twice")
-        if self.batches == [self.reference or self.batches[0]]:
-            raise ValueError("a correction needs two batches, or one and a reference")
-        return self
-
-    @property
-    def moved(self) -> list[str]:
-        return [id_ for id_ in self.batches if id_ != self.reference]
-
-
-def _problem_tag(value: Any) -> str:
-    keys = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-    if "batches" in keys or "reference" in keys:
-        return "Batches"
-    return "Datasets" if "source" in keys or "target" in keys else "Benchmark"
-
 
 APPROXIMATION_STEPS = 1400
 # The paper's plain networks, with nothing that could hide a collapse, but a faster optimiser.
@@ -96,7 +46,7 @@ PLAIN = {"networks": "paper", "potential_on": "target", "balance": False, "selec
 
 @dataclass(frozen=True)
 class RunPlan:
-    """One cell and one seed. No n means every row of a dataset, or fresh samples."""
+    """One cell, one seed and one solver. No n means every row of a dataset, or fresh samples."""
 
     seed: int
     n: int | None = None
@@ -105,6 +55,7 @@ class RunPlan:
     map_width: int | None = None
     reference: bool = False
     batch: str | None = None  # The dataset that a correction's run moves.
+    solver: str | None = None  # Its name among a study's `solvers`.
 
     @classmethod
     def of(cls, run: object) -> Self:
@@ -114,21 +65,19 @@ class RunPlan:
 class Spec(Strict):
     """An experiment. Only `problem` is required."""
 
-    problem: Annotated[
-        Annotated[Benchmark, Tag("Benchmark")]
-        | Annotated[Datasets, Tag("Datasets")]
-        | Annotated[Batches, Tag("Batches")],
-        Discriminator(_problem_tag),
-    ]
+    problem: AnyProblem
     kind: Kind | None = None
-    """`estimation` by default for a benchmark, `fit` for datasets, `correction` for batches."""
+    """By default `estimation` with a benchmark, a truth or `solvers`, `fit` for other datasets,
+    and `correction` for batches."""
     name: Text | None = None
     sample_sizes: Annotated[list[SizeOrPair], Field(min_length=1)] | None = None
     """Each entry is N, with M = N, or a pair [N, M]."""
     seeds: Count | None = None
     """Repetitions of each cell: 3 in a study, and 1 in a fit."""
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**62)] = 0
-    solver: Solver = Field(default_factory=Solver)
+    solver: Solver | None = None
+    solvers: Annotated[dict[Name, Solver], Field(min_length=1)] | None = None
+    """In place of `solver`: several by name, which a study runs on the same draws."""
     cost: Cost = "euclidean"
     """`standardized` measures distance in each column's pooled standard deviations."""
     transform: Literal[Transform, "auto"] = "none"
@@ -149,20 +98,19 @@ class Spec(Strict):
 
     @classmethod
     def of_fit(cls, solver: dict[str, Any], **fields: Any) -> Self:
-        """For `semidual.fit`, whose caller should not get a message about a nested document."""
-        return cls._of_call(Datasets(source="", target=""), solver, fields)
+        """For `semidual.fit`, whose keywords are the solver's settings."""
+        return cls.of_call(Datasets(source="", target=""), solver, **fields)
 
     @classmethod
     def of_correction(cls, **fields: Any) -> Self:
-        """Likewise for `semidual.correct`."""
-        return cls._of_call(Batches(batches=["batch"], reference="reference"), {}, fields)
+        return cls.of_call(Batches(batches=["batch"], reference="reference"), **fields)
 
     @classmethod
-    def _of_call(
-        cls, problem: Datasets | Batches, solver: dict[str, Any], fields: dict[str, Any]
-    ) -> Self:
+    def of_call(cls, problem: Any, solver: dict[str, Any] | None = None, **fields: Any) -> Self:
+        """For the library, whose callers should not get a message about a nested document."""
         try:
-            return cls(problem=problem, solver=Solver(**solver), **fields)
+            settings = None if solver is None else Solver(**solver)
+            return cls(problem=problem, solver=settings, **fields)
         except ValidationError as error:
             first = error.errors()[0]
             unknown = first["type"] == "extra_forbidden"
@@ -174,42 +122,55 @@ class Spec(Strict):
 
     @model_validator(mode="after")
     def _fill_in_defaults(self) -> Self:
+        if self.solvers and self.solver:
+            raise ValueError("solvers stands in place of solver; give only one of them")
+        if not self.solvers:
+            self.solver = self.solver or Solver()
         on_benchmark = isinstance(self.problem, Benchmark)
-        usual: dict[type, Kind] = {Benchmark: "estimation", Datasets: "fit", Batches: "correction"}
-        self.kind = self.kind or usual[type(self.problem)]
+        self.kind = self.kind or self._usual_kind()
         self.seeds = self.seeds or (1 if self.kind in ("fit", "correction") else 3)
         self._refuse_what_would_be_ignored(on_benchmark)
         if self.kind == "correction":
             if "transform" not in self.model_fields_set:
                 self.transform = "auto"
             return self
-        defaults = PRESETS[self.solver.preset]
         if self.kind == "estimation" and on_benchmark:
             self.sample_sizes = self.sample_sizes or list(DEFAULT_SIZES)
         if self.kind == "approximation":
             self.potential_widths = self.potential_widths or [4, 16, 64]
             self.map_widths = self.map_widths or [1, 2, 4, 8]
-            if self.solver.preset != "paper":
+        for solver in self.entrants.values():
+            defaults = PRESETS[solver.preset]
+            if self.kind == "approximation" and solver.preset != "paper":
                 defaults = replace(APPROXIMATION, steps=int(APPROXIMATION_STEPS * defaults.effort))
-        for name, value in asdict(defaults).items():
-            if getattr(self.solver, name) is None:
-                setattr(self.solver, name, value)
+            solver.fill_in(defaults)
         return self
+
+    def _usual_kind(self) -> Kind:
+        if isinstance(self.problem, Batches):
+            return "correction"
+        is_study = isinstance(self.problem, Benchmark) or self.problem.truth or self.solvers
+        return "estimation" if is_study else "fit"
 
     def _refuse_what_would_be_ignored(self, on_benchmark: bool) -> None:
         if (self.kind == "correction") != isinstance(self.problem, Batches):
             raise ValueError("kind 'correction' goes with problem.batches, and no other kind does")
         if self.kind == "correction":
-            given = {"solver": self.solver != Solver(), "keep_shares": self.keep_shares}
-            for name, is_given in (given | {"seeds": self.seeds != 1}).items():
+            given = {"solver": self.solver not in (None, Solver()), "seeds": self.seeds != 1}
+            for name, is_given in (given | {"keep_shares": self.keep_shares}).items():
                 if is_given:
                     raise ValueError(f"{name} does not apply to a correction; leave it out")
         for kind, names in [
-            ("estimation", ["sample_sizes", "entropic", "rademacher"]),
+            ("estimation", ["sample_sizes", "entropic", "rademacher", "solvers"]),
             ("approximation", ["potential_widths", "map_widths"]),
         ]:
             if self.kind != kind and (used := [name for name in names if getattr(self, name)]):
                 raise ValueError(f"{used[0]} applies only when kind is '{kind}'")
+        if any(solver.estimator for solver in self.entrants.values()):
+            if self.kind != "estimation":
+                raise ValueError("estimator applies only when kind is 'estimation'")
+            if self.keep_shares:
+                raise ValueError("keep_shares is a method of its own, and takes no estimator")
         lists = {"sample_sizes": self.sizes, "potential_widths": self.potential_widths}
         for name, values in (lists | {"map_widths": self.map_widths}).items():
             if values and len(set(values)) < len(values):
@@ -233,57 +194,75 @@ class Spec(Strict):
     def sizes(self) -> list[tuple[int, int]]:
         return [(n, n) if isinstance(n, int) else n for n in self.sample_sizes or []]
 
+    @property
+    def has_reference(self) -> bool:
+        """Whether it is a study with no ground truth, in which a map of all rows stands in."""
+        on_datasets = isinstance(self.problem, Datasets) and self.problem.truth is None
+        return self.kind == "estimation" and on_datasets
+
+    @property
+    def entrants(self) -> dict[str | None, Solver]:
+        """The solvers by name. That of `solver` has none."""
+        return {None: self.solver} if self.solver else dict((self.solvers or {}).items())
+
+    def name_of(self, entrant: str | None) -> str:
+        """What results call a solver. A lone `solver` goes by its estimator."""
+        return entrant or (self.solver and self.solver.estimator) or "semidual"
+
     def for_rows(self, n: int, m: int) -> "Spec":
         """This spec, checked against datasets of n and m rows, and with sizes that suit them."""
         _check_rows(n, m)
         if self.kind != "estimation":
             return self
-        # The reference must be clearly better than the runs that are measured against it.
-        largest = min(min(n, m) // 4, 10_000)
+        # A reference must be clearly better than the runs that are measured against it.
+        usual, most, share = (4, 2, "half") if self.has_reference else (1, 1, "all")
+        largest = min(min(n, m) // usual, LARGEST_DEFAULT_SIZE)
         if not self.sample_sizes and largest < 4 * FEWEST_ROWS:
-            raise InvalidInput(f"A rate needs at least {16 * FEWEST_ROWS} rows in each dataset.")
-        if any(2 * size_n > n or 2 * size_m > m for size_n, size_m in self.sizes):
+            fewest = 4 * usual * FEWEST_ROWS
+            raise InvalidInput(f"A rate needs at least {fewest} rows in each dataset.")
+        if any(most * size_n > n or most * size_m > m for size_n, size_m in self.sizes):
             raise InvalidInput(
-                f"sample_sizes can be at most half of the rows: {n // 2:,} of the source and "
-                f"{m // 2:,} of the target. Leave it out to have suitable sizes picked."
+                f"sample_sizes can be at most {share} of the rows: {n // most:,} of the source and "
+                f"{m // most:,} of the target. Leave it out to have suitable sizes picked."
             )
         ladder = [largest // 2**k for k in (4, 3, 2, 1, 0) if largest // 2**k >= FEWEST_ROWS]
         return self.model_copy(update={"sample_sizes": self.sample_sizes or ladder})
 
     def plans(self, limits: Limits, dim: int) -> list[RunPlan]:
-        """The runs, in the order to start them: a whole curve first, then its repetitions."""
+        """The runs, in the order to start them: whole curves first, then their repetitions."""
+        limits.check("max_dim", dim, "The dimension, dim")
         if isinstance(self.problem, Batches):
             limits.check("max_runs", len(self.problem.moved), "Batches")
-            limits.check("max_dim", dim, "The dimension, dim")
             return [RunPlan(self.seed, batch=id_) for id_ in self.problem.moved]
         cells: list[dict[str, Any]] = [{"n": n, "m": m} for n, m in sorted(self.sizes)] or [
             {"potential_width": h, "map_width": s}
             for h, s in product(self.potential_widths or [], self.map_widths or [])
         ]
-        cells = cells or [{}]
+        cells, names = cells or [{}], list(self.entrants)
         seeds = range(self.seed, self.seed + (self.seeds or 1))
-        limits.check("max_runs", len(cells) * len(seeds), "Runs (cells × seeds)")
-        limits.check("max_dim", dim, "The dimension, dim")
-        plans = [RunPlan(seed, **cell) for seed in seeds for cell in cells]
-        for plan in plans[: len(cells)]:
+        each = len(cells) * len(names)
+        limits.check("max_runs", each * len(seeds), "Runs (cells × seeds × solvers)")
+        plans = [
+            RunPlan(seed, solver=name, **cell) for seed, cell, name in product(seeds, cells, names)
+        ]
+        for plan in plans[:each]:
             rows = max(plan.n or 0, plan.m or 0)
             limits.check_shape(rows, dim, "sample_sizes")
-            sizing = size(self.request(plan), dim, math.inf, math.inf)
-            limits.check("max_batch_size", sizing.hyperparameters.batch_size, "solver.batch_size")
-            limits.check(
-                "max_network_parameters", _weights(sizing, dim), "Weights from these widths"
-            )
-            limits.check(
-                "max_activation_bytes", _activations(sizing, dim), "Bytes for batch_size × widths"
-            )
+            check_footprint(self.request(plan), dim, limits)
             if self.rademacher:
                 limits.check("max_rademacher_rows", rows, "Rows for rademacher")
-        if self.kind == "estimation" and isinstance(self.problem, Datasets):
-            plans.insert(0, RunPlan(self.seed, reference=True))
+        if self.has_reference:
+            first = next((name for name, s in self.entrants.items() if s.plays_game), None)
+            plans.insert(0, RunPlan(self.seed, reference=True, solver=first))
         return plans
 
+    def solver_of(self, plan: RunPlan) -> Solver:
+        """The default makes the reference, if no solver of the study plays the game."""
+        solver = self.solvers.get(plan.solver or "") if self.solvers else self.solver
+        return solver if solver and (solver.plays_game or not plan.reference) else Solver()
+
     def request(self, plan: RunPlan) -> Request:
-        request, h, s = self.solver.request(), plan.potential_width, plan.map_width
+        request, h, s = self.solver_of(plan).request(), plan.potential_width, plan.map_width
         if h is None or s is None:
             return request
         return replace(
@@ -297,21 +276,3 @@ def _check_rows(n: int, m: int) -> None:
             f"The source has {n} rows and the target {m}: too few to learn from. "
             f"Each needs at least {FEWEST_ROWS}."
         )
-
-
-def _weights(sizing: Sizing, dim: int) -> int:
-    """Roughly the weights of both networks, or SOAP's square matrices if those are larger."""
-    architecture, soap = sizing.architecture, sizing.hyperparameters.optimizer == "soap"
-    layers = [
-        *pairwise((dim, *architecture.map_widths, dim)),
-        *pairwise(architecture.potential_widths),
-    ]
-    layers += [(dim, 2 * width) for width in architecture.potential_widths]
-    return sum(max(a, b) ** 2 if soap else a * b for a, b in layers)
-
-
-def _activations(sizing: Sizing, dim: int) -> int:
-    """Roughly the bytes that a step keeps for its gradients. A maxout unit has several parts."""
-    architecture = sizing.architecture
-    units = sum(architecture.map_widths) + 4 * sum(architecture.potential_widths) + 3 * dim
-    return 20 * sizing.hyperparameters.batch_size * units

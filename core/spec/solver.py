@@ -1,20 +1,26 @@
 """The `solver` part of a spec."""
 
-from dataclasses import replace
-from typing import Annotated, Literal
+from dataclasses import asdict, replace
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from semidual.core.choices import Preset, Side
 from semidual.core.solver.settings import PRESETS, Networks, Optimizer, Request
-from semidual.core.spec.fields import Count, Strict, Widths
+from semidual.core.spec.fields import Count, Name, Strict, Widths
 
 Rate = Annotated[float, Field(gt=0, le=1e9)]
+
+GAMES = ("composite", "neural")
+CLOSED_FORMS = ("closed_form", "constant", "entropic", "linear", "mean_shift", "quantile")
 
 
 class Solver(Strict):
     """A preset, and overrides of it. What stays null is sized from each run's samples."""
 
+    estimator: Name | None = None
+    """In a study: a built-in estimator or a plug-in, of those that `GET /plugins` lists. Left out,
+    it is `neural`, the game alone, on a benchmark, and `composite`, a fit's map, on datasets."""
     preset: Preset = "default"
     networks: Networks | None = None
     potential_widths: Widths | None = None
@@ -53,7 +59,23 @@ class Solver(Strict):
     selection: bool | None = None
     """Use held-out rows to stop, to recover, and to compare with closed-form maps."""
 
+    @model_validator(mode="after")
+    def _only_the_game_has_settings(self) -> Self:
+        given = self.model_dump(exclude={"estimator"}, exclude_defaults=True)
+        if given and not self.plays_game:
+            raise ValueError(f"{next(iter(given))} applies only to {' and '.join(GAMES)}")
+        return self
+
+    @property
+    def plays_game(self) -> bool:
+        return self.estimator in (None, *GAMES)
+
+    def fill_in(self, defaults: Request) -> None:
+        for name, value in asdict(defaults).items():
+            if self.plays_game and getattr(self, name) is None:
+                setattr(self, name, value)
+
     def request(self) -> Request:
-        given = self.model_dump(exclude={"preset"}, exclude_none=True)
+        given = self.model_dump(exclude={"estimator", "preset"}, exclude_none=True)
         given.update((key, tuple(v)) for key, v in list(given.items()) if isinstance(v, list))
         return replace(PRESETS[self.preset], **given)

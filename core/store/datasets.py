@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session
 from semidual.core.arrays import Array
 from semidual.core.errors import Conflict
 from semidual.core.measure.measure import Measure
+from semidual.core.spec.problems import Truth
 from semidual.core.spec.selection import Labels
+from semidual.core.spec.truth import Paired, pair_up
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import Dataset, DatasetBlock, Experiment, Run
 from semidual.core.tables.features import Features, align, check_transformable
@@ -67,7 +69,8 @@ def page(session: Session, limit: int, offset: int) -> tuple[Sequence[Dataset], 
 def delete(session: Session, id_: str) -> None:
     dataset = find(session, Dataset, id_, "dataset", with_for_update=True)
     corrects = Experiment.id.in_(select(Run.experiment_id).filter_by(batch=id_))
-    uses = or_(Experiment.source_id == id_, Experiment.target_id == id_, corrects)
+    places = Experiment.source_id, Experiment.target_id, Experiment.points_id, Experiment.mapped_id
+    uses = or_(corrects, *(place == id_ for place in places))
     if user := session.scalar(select(Experiment.id).where(uses).limit(1)):
         raise Conflict(f"Experiment {user} uses this dataset. Delete the experiment first.")
     session.delete(dataset)
@@ -89,6 +92,15 @@ def load_pair(
         _load(database, target, order, sample),
         source.columns or target.columns,
     )
+
+
+def load_truth(database: Database, truth: Truth, columns: list[str] | None, dim: int) -> Paired:
+    """With its columns in the order of these, which are the samples'."""
+    with database.read() as session:
+        halves = get(session, truth.points), get(session, truth.mapped)
+    orders = pair_up(*halves, columns, dim)
+    points, mapped = (_load(database, *half, False) for half in zip(halves, orders, strict=True))
+    return Paired(points, mapped.points)
 
 
 def check_log1p(database: Database, id_: str, side: str) -> None:

@@ -13,8 +13,11 @@ from semidual.core.errors import Conflict, InvalidInput, NotFound, QueueFull
 from semidual.core.limits import Limits
 from semidual.core.solver.sizing import size
 from semidual.core.spec.batches import Candidate, candidate_rows, check_rows, pick_reference
-from semidual.core.spec.experiment import Batches, Datasets, Spec
-from semidual.core.store import datasets
+from semidual.core.spec.experiment import Spec
+from semidual.core.spec.plugins import check_names
+from semidual.core.spec.problems import Batches, Datasets
+from semidual.core.spec.truth import pair_up
+from semidual.core.store import datasets, workers
 from semidual.core.store.database import Database, find
 from semidual.core.store.models import ACTIVE, Dataset, Experiment, FilePart, Run
 from semidual.core.tables.features import align
@@ -26,7 +29,7 @@ def submit(database: Database, spec: Spec, limits: Limits, key: str | None = Non
         problem = _with_reference(database, spec.problem, limits)
         spec = spec.model_copy(update={"problem": problem})
     if isinstance(spec.problem, Datasets) and spec.transform == "log1p":
-        for side, id_ in spec.problem:
+        for side, id_ in spec.problem.ids.items():
             datasets.check_log1p(database, id_, side)
     try:
         with database.write() as session:
@@ -50,8 +53,12 @@ def _with_reference(database: Database, problem: Batches, limits: Limits) -> Bat
 def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> str:
     experiment, rows = Experiment(idempotency_key=key), (math.inf, math.inf)
     if isinstance(spec.problem, Datasets):
-        source, target = (_held(session, id_, side) for side, id_ in spec.problem)
+        source, target, *truth = (_held(session, id_, f) for f, id_ in spec.problem.ids.items())
         align(source.columns, target.columns, (source.dim, target.dim))
+        if truth:
+            points, mapped = truth
+            pair_up(points, mapped, source.columns or target.columns, source.dim)
+            experiment.points_id, experiment.mapped_id = points.id, mapped.id
         n, m = source.rows - source.copies, target.rows - target.copies
         spec, dim, rows = spec.for_rows(n, m), source.dim, (n, m)
         experiment.source_id, experiment.target_id = source.id, target.id
@@ -70,17 +77,18 @@ def _submit(session: Session, spec: Spec, limits: Limits, key: str | None) -> st
             raise Conflict("This Idempotency-Key was used for another spec. Send a new key.")
         return first.id
 
+    check_names(spec, workers.plugins(session))
     plans = spec.plans(limits, dim)
     _check_queue(session, len(plans), limits)
     session.add(experiment)
     session.flush()
     runs = []
     for position, plan in enumerate(plans):
-        if plan.batch is None:
-            steps = size(spec.request(plan), dim, plan.n or rows[0], plan.m or rows[1]).steps
-        else:
+        steps = 1
+        if plan.batch:
             _held(session, plan.batch, "batches")
-            steps = 1
+        elif spec.solver_of(plan).plays_game:
+            steps = size(spec.request(plan), dim, plan.n or rows[0], plan.m or rows[1]).steps
         runs.append(
             asdict(plan) | {"experiment_id": experiment.id, "position": position, "steps": steps}
         )

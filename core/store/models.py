@@ -100,6 +100,9 @@ class Experiment(Base):
     spec: Mapped[dict[str, Any]]
     source_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
     target_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
+    # The two halves of its ground truth.
+    points_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
+    mapped_id: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
 
 
@@ -118,6 +121,7 @@ class Run(Base):
     map_width: Mapped[int | None]
     reference: Mapped[bool]
     batch: Mapped[str | None] = mapped_column(ForeignKey("datasets.id"), index=True)
+    solver: Mapped[str | None]
     steps: Mapped[float]  # As planned. It weighs the run when the time left is estimated.
 
     status: Mapped[Status] = mapped_column(default="queued")
@@ -158,3 +162,4 @@ class Worker(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     seen_at: Mapped[float]
     device: Mapped[str | None]
+    plugins: Mapped[list[Any] | None]  # Those that its environment has.

@@ -15,7 +15,10 @@ from semidual.core.spec.experiment import RunPlan
 from semidual.core.store import files
 from semidual.core.store.models import ACTIVE, Experiment, Now, Run, StoredMap, new_id
 
-LOST_WORKER = "Its worker died or froze on every attempt, most likely killed for lack of memory."
+LOST_WORKER = (
+    "Its worker died or froze on every attempt, most likely killed for lack of memory, or by a "
+    "plug-in if it runs one."
+)
 
 
 class LeaseLost(Exception):
@@ -34,7 +37,9 @@ class Claim:
 
 @dataclass(frozen=True)
 class Result:
-    info: dict[str, Any]
+    """A solver that is only scored leaves no map, and so has no `info`."""
+
+    info: dict[str, Any] | None
     data: bytes
     curve: list[dict[str, Any]]
     measurements: dict[str, Any]
@@ -95,7 +100,7 @@ def load_checkpoint(session: Session, claim: Claim) -> bytes | None:
 
 
 def succeed(session: Session, claim: Claim, result: Result, seconds: float) -> None:
-    map_id = new_id()
+    map_id = new_id() if result.info else None
     _guarded(
         session,
         claim,
@@ -104,11 +109,12 @@ def succeed(session: Session, claim: Claim, result: Result, seconds: float) -> N
         progress=1,
         seconds=seconds,
         map_id=map_id,
-        estimator=result.info["estimator"],
+        estimator=result.info["estimator"] if result.info else None,
         measurements=result.measurements,
     )
     files.save(session, claim.run_id, result.data)
-    session.add(StoredMap(id=map_id, run_id=claim.run_id, info=result.info, curve=result.curve))
+    if result.info:
+        session.add(StoredMap(id=map_id, run_id=claim.run_id, info=result.info, curve=result.curve))
 
 
 def fail(session: Session, claim: Claim, reason: str, max_attempts: int = 1) -> None:

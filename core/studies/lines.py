@@ -13,6 +13,11 @@ TINY = 1e-300
 Interval = tuple[float, float]
 
 
+def margin(variance: float, freedom: float) -> float:
+    """Half of the t interval around an estimate with this variance."""
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variance))
+
+
 @dataclass(frozen=True)
 class Line:
     """The least-squares line through (log₁₀ size, log₁₀ of the mean error over seeds).
@@ -76,8 +81,8 @@ class Line:
             variance = weights @ weights * (self.residuals @ self.residuals) / freedom
         else:
             return None
-        margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variance)
-        return float(weights @ self.y - margin), float(weights @ self.y + margin)
+        centre, reach = float(weights @ self.y), margin(variance, freedom)
+        return centre - reach, centre + reach
 
     def has_floor(self) -> bool:
         """Whether the last points are nearly flat, and significantly flatter than the first."""

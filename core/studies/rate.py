@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,39 @@ class Measured:
 
     n: int
     m: int
-    map_id: str
+    map_id: str | None
     error: float
     variance: float
     baselines: dict[str, float]
     rademacher: dict[str, float] | None
+    seconds: float = 0
+    seed: int = 0
+
+    @property
+    def draw(self) -> tuple[int, int, int]:
+        """Runs that agree in this learned from the same rows."""
+        return self.n, self.m, self.seed
+
+
+def by_size(runs: Sequence[Measured]) -> list[list[Measured]]:
+    cells = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run.draw):
+        cells[run.n, run.m].append(run)
+    return list(cells.values())
+
+
+def corrected(runs: Sequence[Measured], reference: Reference | None) -> list[Measured]:
+    """With estimates of the true errors in place of the distances to a `reference`."""
+    if reference is None:
+        return list(runs)
+    return [
+        replace(
+            run,
+            error=run.error + reference.error,
+            baselines={name: error + reference.error for name, error in run.baselines.items()},
+        )
+        for run in runs
+    ]
 
 
 def rate(
@@ -45,14 +73,8 @@ def rate(
     **status: Any,
 ) -> Rate:
     """With a `reference`, the runs' errors are distances to it. `status` goes into the report."""
-    cells: dict[tuple[int, int], list[Measured]] = defaultdict(list)
-    for run in sorted(runs, key=lambda run: (run.n, run.m)):
-        cells[run.n, run.m].append(run)
-    offset = 0.0
-    if reference:
-        offset = _reference_error([_point(cell, 0) for cell in cells.values()], reference)
-        reference = reference.model_copy(update={"error": offset})
-    points = [_point(cell, offset) for cell in cells.values()]
+    cells = by_size(corrected(runs, reference))
+    points = [_point(cell) for cell in cells]
 
     axis, swept = _main_sweep(points)
     line = _line(swept, axis)
@@ -65,9 +87,7 @@ def rate(
         slope_m=_slope(by_m) if by_m else None,
         points=points,
         baselines={
-            name: [
-                _mean(cell, [r.baselines[name] + offset for r in cell]) for cell in cells.values()
-            ]
+            name: [_mean(cell, [run.baselines[name] for run in cell]) for cell in cells]
             for name in (runs[0].baselines if runs else BASELINE_NAMES)
             if all(name in run.baselines for run in runs)  # An upgrade may have added one.
         },
@@ -86,14 +106,14 @@ def _mean(cell: list[Measured], errors: list[float]) -> BaselinePoint:
     return BaselinePoint(n=run.n, m=run.m, error=error, l2_uvp=100 * error / (run.variance or 1))
 
 
-def _point(cell: list[Measured], offset: float) -> Point:
-    errors = [run.error + offset for run in cell]
+def _point(cell: list[Measured]) -> Point:
+    errors = [run.error for run in cell]
     return Point(
         **dict(_mean(cell, errors)),
         error_std=float(np.std(errors, ddof=1)) if len(errors) > 1 else None,
         errors=errors,
         seeds=len(errors),
-        map_ids=[run.map_id for run in cell],
+        map_ids=[run.map_id for run in cell if run.map_id],
     )
 
 
@@ -142,19 +162,20 @@ def _slope(line: Line | None) -> Slope:
     return slope
 
 
-def _reference_error(points: list[Point], reference: Reference) -> float:
+def with_own_error(reference: Reference, runs: Sequence[Measured]) -> Reference | None:
     """What the distances to the reference miss: the line's value at the reference's size.
 
     Refitting with it added would overshoot, since the runs share only part of that error.
     """
-    axis, swept = _main_sweep(points)
+    axis, swept = _main_sweep([_point(cell) for cell in by_size(runs)])
     if (line := _line(swept, axis)) is None:
-        return 0
+        return None
     size, last = getattr(reference, axis), swept[-1]
     if swept[0].n != last.n and swept[0].m != last.m:  # The scarcer sample then counts for more.
         size = last.n * (1 / last.n + 1 / last.m) / (1 / reference.n + 1 / reference.m)
     reach = np.log10(size) - line.x.mean()
-    return float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
+    error = float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
+    return reference.model_copy(update={"error": error})
 
 
 def _complexities(runs: Sequence[Measured]) -> dict[str, Complexity] | None:

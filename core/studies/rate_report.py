@@ -11,12 +11,13 @@ from semidual.core.studies.lines import Interval
 THEORY = -0.5
 VISIBLE_BEND = 1e-4  # Of the target's variance. Curves in narrow columns alone stay below it.
 Axis = Literal["n", "m"]
+ErrorSource = Literal["ground_truth", "estimated"]
 
 
 class Reference(Report):
     """The map, trained on all rows, that stands in for the truth."""
 
-    map_id: str
+    map_id: str | None
     estimator: EstimatorName
     n: int
     m: int
@@ -26,7 +27,7 @@ class Reference(Report):
     """Its own error, read off the fitted line. Every point includes it."""
 
     @staticmethod
-    def of(map_id: str, info: MapInfo) -> "Reference":
+    def of(map_id: str | None, info: MapInfo) -> "Reference":
         """Networks can bend any way. Curves are believed if the cost sees them, and they fit."""
         n, m = info.training["rows"] or (0, 0)
         bent = info.training.get("bend", 0) > VISIBLE_BEND
@@ -47,6 +48,7 @@ class Point(BaselinePoint):
     errors: list[float]
     seeds: int
     map_ids: list[str]
+    """Only the solvers that play the game leave maps."""
 
 
 class Slope(Report):
@@ -69,10 +71,11 @@ class Complexity(Slope):
 
 
 class Rate(Slope):
+    solver: str | None = None
     complete: bool
     missing: list[dict[str, Any]]
     """The runs that failed or were cancelled."""
-    error_source: Literal["ground_truth", "estimated"]
+    error_source: ErrorSource
     theoretical_slope: float = THEORY
     axis: Axis = "n"
     """The size that `slope` is against."""

@@ -1,87 +1,112 @@
-"""One run: draw its samples, fit a map, and score it."""
+"""One run: have a solver learn a map from a draw, and score it."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from semidual.core.arrays import Array
 from semidual.core.errors import Diverged
 from semidual.core.estimators.baselines import BASELINES
+from semidual.core.estimators.closed_form import closed_form
 from semidual.core.estimators.entropic import entropic
 from semidual.core.estimators.neural import Neural
+from semidual.core.estimators.protocol import Estimator
 from semidual.core.fitting.composite import Composite
 from semidual.core.fitting.fit import Fit, fit
-from semidual.core.fitting.problem import Problem
-from semidual.core.maps.map import Map
+from semidual.core.maps.transport import Transport
 from semidual.core.measure.distances import mean_squared_error
-from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
-from semidual.core.measure.split import Sample, Sampler, Split
+from semidual.core.measure.split import Sample
 from semidual.core.problems.pairs import Pair
 from semidual.core.reports import Measurements
 from semidual.core.solver.trainer import Job
 from semidual.core.spec.experiment import RunPlan, Spec
+from semidual.core.spec.plugins import SOLVERS
+from semidual.core.spec.problems import Benchmark
+from semidual.core.studies import plugins
+from semidual.core.studies.draws import Draw, draw_from_pair
 from semidual.core.studies.rademacher import complexities
 
-PAIR_TEST_ROWS = 2000  # For a benchmark map's quality report.
+ESTIMATORS: dict[str, Estimator] = BASELINES | {"closed_form": closed_form, "entropic": entropic}
+
+Move = Callable[[Array], Array]
+
+
+class Scores(Measurements):
+    seconds: float
+    """To learn the map and move the test points."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    fit: Fit
-    measurements: Measurements | None = None
+    """Only the solvers that play the game leave a `fit`. The others are only scored."""
+
+    fit: Fit | None
+    measurements: Scores | None = None
 
 
 def run_on_pair(spec: Spec, plan: RunPlan, pair: Pair, job: Job) -> Outcome:
-    rng = stream(plan)
-
-    def split(sampler: Sampler, rows: int | None) -> Split:
-        seen = Sample.independent(sampler(rows, rng)) if rows else Sample.drawn(sampler, rng)
-        return Split(seen, Measure.of(sampler(PAIR_TEST_ROWS, rng)), seen)
-
-    source, target = split(pair.source, plan.n), split(pair.target, plan.m)
-    problem = Problem(source, target, (Domain.of(source.whole), Domain.of(target.whole)))
-    points, images = map(Measure.of, pair.test_set())
-    # A study measures the game alone, as the paper does.
-    estimator = Composite(Neural(spec.request(plan), plan.seed, job), alone=spec.kind != "fit")
-    fitted = fit(problem, estimator, (points, images))
-    return Outcome(fitted, _measure(spec, plan, problem, fitted.map, points, images.points))
+    return run(spec, plan, draw_from_pair(plan, pair), job)
 
 
-def run_on_tables(
-    spec: Spec, plan: RunPlan, problem: Problem, reference: Map | None, job: Job
+def run(
+    spec: Spec, plan: RunPlan, draw: Draw, job: Job, function: plugins.SolverFunction | None = None
 ) -> Outcome:
-    """With a `reference`, train on a subsample and measure the distance to that map."""
-    estimator = Composite(Neural(spec.request(plan), plan.seed, job))
-    if not (reference and plan.n and plan.m):
-        return Outcome(fit(problem, estimator))
-    problem = problem.subsample(plan.n, plan.m, stream(plan))
-    fitted, points = fit(problem, estimator), problem.source.test
-    images = reference.in_cost_units(points.points)
-    return Outcome(fitted, _measure(spec, plan, problem, fitted.map, points, images))
+    """A `function` takes the place of the solver that the plan names."""
+    rival = _rival(spec, plan, function)  # A plug-in's import is not timed.
+    started = time.perf_counter()
+    fitted, move = (None, rival(*draw.samples)) if rival else _fit(spec, plan, draw, job)
+    if (test := draw.test) is None:
+        return Outcome(fitted)
 
+    def error_of(transport: Move) -> float:
+        return mean_squared_error(test.points.pushed(transport), test.images)
 
-def stream(plan: RunPlan) -> np.random.Generator:
-    """A run's random numbers. They are independent between cells, as the rate's interval needs."""
-    return np.random.default_rng([plan.seed, plan.n or 0, plan.m or 0, 1])
-
-
-def _measure(
-    spec: Spec, plan: RunPlan, problem: Problem, learned: Map, points: Measure, images: Array
-) -> Measurements:
-    def error(transport: Callable[[Array], Array]) -> float:
-        return mean_squared_error(points.pushed(transport), images)
-
-    if not np.isfinite(ours := error(learned.in_cost_units)):
+    error, seconds = error_of(move), time.perf_counter() - started
+    if not np.isfinite(error):
         raise Diverged("Training diverged: the map is not finite on the test points.")
-    seen = problem.source.seen, problem.target.seen
-    rivals = dict(BASELINES) if spec.kind == "estimation" else {}
+    names = [*BASELINES] if spec.kind == "estimation" else []
     if spec.entropic:
-        rivals["entropic"] = entropic
-    return Measurements(
-        error=ours,
-        variance=float(Measure(images, points.weights).variances.sum()),
-        baselines={name: error(estimator(*seen)) for name, estimator in rivals.items()},
-        rademacher=complexities(*seen, plan.seed) if spec.rademacher else None,
+        names.append("entropic")
+    scores = Scores(
+        error=error,
+        seconds=seconds,
+        variance=float(Measure(test.images, test.points.weights).variances.sum()),
+        baselines={name: error_of(ESTIMATORS[name](*draw.samples)) for name in names},
+        rademacher=complexities(*draw.samples, plan.seed) if spec.rademacher else None,
     )
+    return Outcome(fitted, scores)
+
+
+def _rival(
+    spec: Spec, plan: RunPlan, function: plugins.SolverFunction | None
+) -> Callable[[Sample, Sample], Move] | None:
+    """The run's solver, unless it plays the game."""
+    solver = spec.solver_of(plan)
+    if solver.estimator is None or solver.plays_game:
+        return None
+    if solver.estimator in ESTIMATORS:
+        return ESTIMATORS[solver.estimator]
+    function = function or plugins.load(SOLVERS, solver.estimator)
+    return partial(plugins.solve, function, plan.solver or solver.estimator, seed=plan.seed)
+
+
+def _fit(spec: Spec, plan: RunPlan, draw: Draw, job: Job) -> tuple[Fit, Move]:
+    """Also gives the map in the units of the study's cost."""
+    # By default, a study on a benchmark measures the game alone, as the paper does.
+    as_in_paper = isinstance(spec.problem, Benchmark) and spec.kind != "fit"
+    name = spec.solver_of(plan).estimator or ("neural" if as_in_paper else "composite")
+    estimator = Composite(Neural(spec.request(plan), plan.seed, job), alone=name == "neural")
+
+    def in_own_units(points: Array) -> Array:
+        return draw.problem.units(draw.units(points, "inverse"))
+
+    truth = None
+    if draw.test and draw.is_truth:
+        points = draw.test.points.pushed(in_own_units)
+        truth = points, Measure(in_own_units(draw.test.images), points.weights)
+    fitted = fit(draw.problem, estimator, truth)
+    return fitted, fitted.map.stages.within(Transport(draw.units.inverse, draw.units.forward))

@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 import semidual
 from semidual.core.maps.map import Map
 from semidual.core.spec.experiment import Spec
-from semidual.core.store import datasets, maps, queue, summaries
+from semidual.core.store import datasets, experiments, maps, queue, summaries
 from semidual.core.store.database import Database
 from semidual.core.store.migrate import migrate
 from semidual.core.store.models import Base
@@ -125,6 +125,9 @@ def test_what_the_third_schema_stored_still_opens(tmp_path):
     with database.write() as session:
         batches = summaries.batches(session, expected["correction"])
         claim = queue.claim(session)
+        truth = Spec.model_validate(experiments.get(session, expected["study"]).spec).problem.truth
+        runs = summaries.runs(session, expected["study"])
+    paired = datasets.load_truth(database, truth, ["a", "b"], 2)
     problem = Spec.model_validate(claim.spec).problem
     batch, _, _ = datasets.load_pair(database, claim.plan.batch, problem.reference)
     labels = datasets.load_labels(database, claim.plan.batch)
@@ -132,3 +135,8 @@ def test_what_the_third_schema_stored_still_opens(tmp_path):
     assert [[row.name, row.status] for row in batches] == expected["batches"]
     assert (batch.points[:3].tolist(), set(batch.weights)) == (expected["points"], {0.5, 1})
     assert labels.texts[:3].tolist() == ["T", "", "B"]
+    assert [(run.solver, run.status) for run in runs] == [
+        ("shift", "succeeded"),
+        ("ours", "cancelled"),
+    ]
+    np.testing.assert_allclose(paired.images, paired.points.points + 1)

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from semidual.core.studies.lines import Line
-from semidual.core.studies.rate import Measured, rate
+from semidual.core.studies.rate import Measured, rate, with_own_error
 from semidual.core.studies.rate_report import Reference
 
 SIZES = [100, 300, 1000, 3000, 10_000]
 
 
-def report(law, sizes=SIZES, noise=0.02, **options):
+def report(law, sizes=SIZES, noise=0.02, reference=None, **options):
     rng = np.random.default_rng(0)
     pairs = [(size, size) if isinstance(size, int) else size for size in sizes]
     runs = [
@@ -16,7 +16,8 @@ def report(law, sizes=SIZES, noise=0.02, **options):
         for n, m in pairs
         for _ in range(3)
     ]
-    return rate(runs, **options, complete=True, missing=[], error_source="ground_truth")
+    reference = reference and with_own_error(reference, runs)
+    return rate(runs, reference, **options, complete=True, missing=[], error_source="ground_truth")
 
 
 @pytest.mark.parametrize(("seeds", "spreads"), [(3, 0.3), (3, np.linspace(0.5, 0.1, 5)), (1, 0.3)])
