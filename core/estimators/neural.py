@@ -13,11 +13,12 @@ from semidual.core.maps.transport import GameMap, Transport
 from semidual.core.measure.coordinates import Chart, Coordinates
 from semidual.core.measure.split import Sample
 from semidual.core.solver.clouds import Cloud
+from semidual.core.solver.journal import CurvePoint
 from semidual.core.solver.networks import Players
 from semidual.core.solver.settings import Request
 from semidual.core.solver.sizing import size
 from semidual.core.solver.solve import Solution, Solver
-from semidual.core.solver.trainer import CurvePoint, Job
+from semidual.core.solver.trainer import Job
 
 
 @dataclass(frozen=True)

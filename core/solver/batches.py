@@ -30,7 +30,9 @@ class Batches:
         block, offset = divmod(number * size, rows)
         if (block, rows) not in self.blocks:
             points = self.stream(block * rows, rows, np.random.default_rng([self.seed, block]))
-            self.blocks = {(block, rows): torch.from_numpy(points).to(self.device)}
+            # Two are kept, since trials on opposite sides may read from different places.
+            self.blocks = dict([*self.blocks.items()][-1:])
+            self.blocks[block, rows] = torch.from_numpy(points).to(self.device)
         return self.blocks[block, rows][offset : offset + size]
 
 

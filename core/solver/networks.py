@@ -1,11 +1,12 @@
 """The two players: a β-strongly convex potential φ, and its amortised conjugate T.
 
-A network holds no weights. It is a function of them, and of a batch of points. Points carry a last
+A network holds no weights. Given some, it is a function of a batch of points. Points carry a last
 coordinate of one, so that every weight is a matrix with its bias inside.
 """
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ from semidual.core.solver.conjugate import value_and_gradient
 from semidual.core.solver.settings import Architecture
 
 Weights = dict[str, Tensor]
+Function = Callable[[Tensor], Tensor]
 MOST_PRUNED = 0.9  # Of a unit's length, in one step.
 
 
@@ -29,21 +31,23 @@ class Network(ABC):
     def initial(self, dim: int, rng: torch.Generator) -> Weights: ...
 
     @abstractmethod
-    def __call__(self, weights: Weights, points: Tensor) -> Tensor: ...
+    def given(self, weights: Weights) -> Function: ...
 
 
 class Potential(Network):
     """φ(y) = convex(y) + β|y|² / 2, with one number for each point."""
 
-    def __call__(self, weights: Weights, points: Tensor) -> Tensor:
-        squares = vecdot(points, points)
-        return torch.add(self.convex(weights, points), squares, alpha=self.architecture.beta / 2)
+    constrained = False  # Whether an optimiser's step can break its convexity.
+
+    def given(self, weights: Weights) -> Function:
+        convex = self.convex(weights)
+        return lambda y: torch.add(convex(y), vecdot(y, y), alpha=self.architecture.beta / 2)
 
     @abstractmethod
-    def convex(self, weights: Weights, y: Tensor) -> Tensor: ...
+    def convex(self, weights: Weights) -> Function: ...
 
     def projected(self, weights: Weights) -> Weights:
-        """Convex again after an optimiser's step, where the step can break that."""
+        """Convex again after an optimiser's step."""
         return weights
 
     def pruned(self, weights: Weights, amount: float) -> Weights:
@@ -77,33 +81,38 @@ class MaxoutPotential(Potential):
             "quadratic": 0.6 * torch.eye(dim + 1, dim, dtype=torch.float32),
         }
 
-    def convex(self, weights: Weights, y: Tensor) -> Tensor:
-        sharpness, gain = self.architecture.sharpness, _gain(y.shape[1])
-        height, y = 2 * math.sqrt(y.shape[1]), _with_one(y)
-        root = y @ weights["roots_0"]
-        z = softplus(torch.addcmul(y @ weights["linear_0"], root, root), sharpness)
-        for i in range(1, len(self.architecture.potential_widths)):
-            mixing, root = softplus(weights[f"mixing_{i - 1}"], gain), y @ weights[f"roots_{i}"]
-            pieces = torch.addmm(y @ weights[f"linear_{i}"], z, mixing, alpha=gain / len(mixing))
-            a, b = pieces.chunk(2, dim=1)
-            z = b + softplus(torch.addcmul(a - b, root, root), sharpness)
-        readout = softplus(weights["readout"][:, 0], gain) * (height * gain / z.shape[1])
-        root = y @ weights["quadratic"]
-        return torch.addmv(vecdot(root, root), z, readout, beta=0.5)
+    def convex(self, weights: Weights) -> Function:
+        widths, sharpness = self.architecture.potential_widths, self.architecture.sharpness
+        dim = weights["quadratic"].shape[1]
+        gain, height = _gain(dim), 2 * math.sqrt(dim)
+        on_y = [weights[f"{kind}_{i}"] for i in range(len(widths)) for kind in ("linear", "roots")]
+        on_y.append(weights["quadratic"])
+        joined, sizes = torch.cat(on_y, dim=1), [matrix.shape[1] for matrix in on_y]
+        mixings = [softplus(weights[f"mixing_{i}"], gain) for i in range(len(widths) - 1)]
+        readout = softplus(weights["readout"].squeeze(1), gain)
+
+        def convex(y: Tensor) -> Tensor:
+            linear, root, *later, quadratic = _with_one(y).mm(joined).split(sizes, dim=1)
+            z = softplus(torch.addcmul(linear, root, root), sharpness)
+            for mixing, linear, root in zip(mixings, later[::2], later[1::2], strict=True):
+                a, b = torch.addmm(linear, z, mixing, alpha=gain / len(mixing)).chunk(2, dim=1)
+                z = b + softplus(torch.addcmul(a - b, root, root), sharpness)
+            squares = vecdot(quadratic, quadratic)
+            return torch.addmv(squares, z, readout, beta=0.5, alpha=height * gain / len(readout))
+
+        return convex
 
     def pruned(self, weights: Weights, amount: float) -> Weights:
         """The proximal step of amount × Σ log(1 + |w|), over each unit's weights w on y.
 
         A unit that fits only sampling noise goes to zero, and a long, sharp one is hardly biased.
         """
-
-        def shrunk(matrix: Tensor) -> Tensor:
-            lengths = matrix[:-1].square().sum(dim=0).sqrt()
-            cut = (amount / torch.addcmul(lengths, lengths, lengths)).clamp(max=MOST_PRUNED)
-            return torch.cat([matrix[:-1] * (1 - cut), matrix[-1:]])
-
-        units = (name for name in weights if name.startswith(("linear", "roots")))
-        return weights | {name: shrunk(weights[name]) for name in units}
+        names = [name for name in weights if name.startswith(("linear", "roots"))]
+        units = torch.cat([weights[name] for name in names], dim=1)
+        lengths = units[:-1].square().sum(dim=0).sqrt()
+        units[:-1] *= 1 - (amount / torch.addcmul(lengths, lengths, lengths)).clamp(max=MOST_PRUNED)
+        shrunk = units.split([weights[name].shape[1] for name in names], dim=1)
+        return weights | dict(zip(names, shrunk, strict=True))
 
 
 class SkipMap(Network):
@@ -115,15 +124,20 @@ class SkipMap(Network):
         readout = torch.zeros(sizes[-1] + dim + 1, dim, dtype=torch.float32)
         return _numbered("layers", layers) | {"readout": readout}
 
-    def __call__(self, weights: Weights, points: Tensor) -> Tensor:
-        z, one = points, points.new_ones(len(points), 1)
-        for i in range(len(self.architecture.map_widths)):
-            z = silu(torch.cat([z, one], dim=1).mm(weights[f"layers_{i}"]))
-        return torch.addmm(points, torch.cat([z, points, one], 1), weights["readout"], alpha=0.5)
+    def given(self, weights: Weights) -> Function:
+        def skip_map(x: Tensor) -> Tensor:
+            z, one = x, x.new_ones(len(x), 1)
+            for i in range(len(self.architecture.map_widths)):
+                z = silu(torch.cat([z, one], dim=1).mm(weights[f"layers_{i}"]))
+            return torch.addmm(x, torch.cat([z, x, one], dim=1), weights["readout"], alpha=0.5)
+
+        return skip_map
 
 
 class PaperPotential(Potential):
     """Appendix D: z₀ = q₀(y) and zᵢ = celu(zᵢ₋₁Uᵢ + qᵢ(y)), with qᵢ(y) = (yQᵢ)² + yWᵢ + bᵢ."""
+
+    constrained = True
 
     def initial(self, dim: int, rng: torch.Generator) -> Weights:
         widths = self.architecture.potential_widths
@@ -134,14 +148,17 @@ class PaperPotential(Potential):
         }
         return self.projected(weights)
 
-    def convex(self, weights: Weights, y: Tensor) -> Tensor:
-        def skip(i: int) -> Tensor:
+    def convex(self, weights: Weights) -> Function:
+        def skip(y: Tensor, i: int) -> Tensor:
             return (y @ weights[f"roots_{i}"]).square() + _with_one(y) @ weights[f"linear_{i}"]
 
-        z, last = skip(0), len(self.architecture.potential_widths) - 1
-        for i in range(last):
-            z = celu(z @ weights[f"mixing_{i}"] + skip(i + 1))
-        return z @ weights[f"mixing_{last}"][:, 0]
+        def convex(y: Tensor) -> Tensor:
+            z, last = skip(y, 0), len(self.architecture.potential_widths) - 1
+            for i in range(last):
+                z = celu(z @ weights[f"mixing_{i}"] + skip(y, i + 1))
+            return z @ weights[f"mixing_{last}"][:, 0]
+
+        return convex
 
     def projected(self, weights: Weights) -> Weights:
         mixing = (name for name in weights if name.startswith("mixing"))
@@ -158,11 +175,14 @@ class PaperMap(Network):
         ]
         return _numbered("layers", layers)
 
-    def __call__(self, weights: Weights, points: Tensor) -> Tensor:
-        z = _with_one(points) @ weights["layers_0"]
-        for i in range(1, len(weights)):
-            z = _with_one(relu(z)) @ weights[f"layers_{i}"]
-        return z
+    def given(self, weights: Weights) -> Function:
+        def plain_map(x: Tensor) -> Tensor:
+            z = _affine(x, weights["layers_0"])
+            for i in range(1, len(weights)):
+                z = _affine(relu(z), weights[f"layers_{i}"])
+            return z
+
+        return plain_map
 
 
 def networks(architecture: Architecture) -> tuple[Potential, Network]:
@@ -185,14 +205,18 @@ class Players:
         rng = torch.Generator().manual_seed(seed)
         return Players(architecture, *(n.initial(dim, rng) for n in networks(architecture)))
 
+    @property
+    def weights(self) -> tuple[Weights, Weights]:
+        return self.potential_weights, self.amortised_weights
+
     def potential(self, y: Tensor) -> Tensor:
-        return networks(self.architecture)[0](self.potential_weights, y)
+        return networks(self.architecture)[0].given(self.potential_weights)(y)
 
     def gradient(self, y: Tensor) -> Tensor:
         return value_and_gradient(self.potential, y)[1]
 
     def amortised(self, x: Tensor) -> Tensor:
-        return networks(self.architecture)[1](self.amortised_weights, x)
+        return networks(self.architecture)[1].given(self.amortised_weights)(x)
 
     def to(self, where: torch.device | torch.dtype | str) -> "Players":
         return replace(
@@ -213,6 +237,12 @@ def _numbered(name: str, matrices: list[Tensor]) -> Weights:
 
 def _normal(rows: int, columns: int, rng: torch.Generator) -> Tensor:
     return torch.randn(rows, columns, generator=rng, dtype=torch.float32)
+
+
+def _affine(x: Tensor, weight: Tensor) -> Tensor:
+    """`_with_one(x) @ weight`, with sizes that stay round, which wide layers need to be fast."""
+    matrix, bias = weight.split([len(weight) - 1, 1])
+    return torch.addmm(bias, x, matrix)
 
 
 def _with_one(x: Tensor) -> Tensor:

@@ -7,7 +7,6 @@ clipped, since a sudden gradient in a quiet direction would otherwise throw the 
 torch has no SOAP, and its optimisers change their arguments. These functions change none.
 """
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -17,75 +16,76 @@ SAMPLE_EVERY = 2  # Steps between updates of `rows` and `columns`.
 REFRESH_EVERY = 20  # Steps between updates of the bases.
 EPSILON = 1e-8
 
-Memory = dict[str, Tensor]  # What the optimiser keeps about one matrix.
+Memory = dict[str, Tensor]  # A stack of `weights`, and all that the optimiser keeps about it.
 
 
-def initial_memory(weight: Tensor, soap: bool) -> Memory:
-    memory = {"mean": torch.zeros_like(weight), "square": torch.zeros_like(weight)}
+def initial_memory(weights: Tensor, decay: Tensor, soap: bool) -> Memory:
+    memory = {"weights": weights, "decay": decay}
+    memory |= {name: torch.zeros_like(weights) for name in ("mean", "square")}
     if soap:
-        left, right = (torch.eye(n, dtype=weight.dtype, device=weight.device) for n in weight.shape)
+        count, *sides = weights.shape
+        left, right = (weights.new_ones(count, side).diag_embed() for side in sides)
         memory |= {"left": left, "right": right, "rows": 0 * left, "columns": 0 * right}
+        memory |= {"gradient": torch.zeros_like(weights)}
     return memory
 
 
 def descend(
-    weights: Sequence[Tensor],
     memories: Sequence[Memory],
     gradients: Sequence[Tensor],
-    *,
-    count: int,
-    rate: float,
-    decays: Sequence[float],
+    count: Tensor,
+    rate: Tensor,
     betas: tuple[float, float],
-) -> tuple[list[Tensor], list[Memory]]:
-    """The weights and memories after step `count`, from 0. Decay is decoupled, as in AdamW."""
-    first, second = betas
-    soap = "left" in memories[0]
-    if soap:
-        pairs = zip(memories, gradients, strict=True)
-        memories = [_observed(memory, gradient, count, second) for memory, gradient in pairs]
-        pairs = zip(memories, gradients, strict=True)
-        gradients = [memory["left"].t().mm(g).mm(memory["right"]) for memory, g in pairs]
+) -> list[Memory]:
+    """Step number `count`, from 1. Decay is decoupled, as in AdamW."""
+    # With these shares for the newest gradient, the averages need no correction for their start.
+    first, second = ((1 - beta) / (1 - beta**count) for beta in betas)
 
-    means = torch._foreach_lerp([m["mean"] for m in memories], list(gradients), 1 - first)
-    squares = torch._foreach_mul([m["square"] for m in memories], second)
-    torch._foreach_addcmul_(squares, list(gradients), list(gradients), 1 - second)
-    bias = math.sqrt(1 - second ** (count + 1))
-    spreads = torch._foreach_sqrt(squares)
-    torch._foreach_add_(spreads, EPSILON * bias)
-    moves = torch._foreach_div(means, spreads)
-
-    size = bias / (1 - first ** (count + 1))
-    moved = []
-    for weight, decay, memory, move in zip(weights, decays, memories, moves, strict=True):
-        kept = 1 - rate * decay
+    def descended(memory: Memory, gradient: Tensor) -> Memory:
+        if soap := "left" in memory:
+            memory = memory | {"gradient": gradient}
+            gradient = memory["left"].mT.bmm(gradient).bmm(memory["right"])
+        mean = memory["mean"].lerp(gradient, first)
+        square = memory["square"].lerp(gradient.square(), second)
+        move = mean / square.sqrt().add_(EPSILON)
         if soap:
-            move = memory["left"].mm(move.clamp_(-1 / size, 1 / size))
-            moved.append(weight.addmm(move, memory["right"].t(), beta=kept, alpha=-rate * size))
-        else:
-            moved.append((weight * kept).sub_(move, alpha=rate * size))
-    return moved, [
-        memory | {"mean": mean, "square": square}
-        for memory, mean, square in zip(memories, means, squares, strict=True)
-    ]
+            move = memory["left"].bmm(move.clamp_(-1, 1)).bmm(memory["right"].mT)
+        move = move.addcmul_(memory["decay"], memory["weights"]).mul_(rate)
+        return memory | {"weights": memory["weights"] - move, "mean": mean, "square": square}
+
+    return [descended(*pair) for pair in zip(memories, gradients, strict=True)]
 
 
-def _observed(memory: Memory, gradient: Tensor, count: int, beta: float) -> Memory:
+def maintained(memory: Memory, count: int, beta: float) -> Memory:
+    """SOAP's work between steps, after step `count`, from 0."""
     if count % SAMPLE_EVERY == 0:
+        gradient, kept = memory["gradient"], beta**SAMPLE_EVERY
         memory = memory | {
-            "rows": memory["rows"].addmm(gradient, gradient.t(), beta=beta**SAMPLE_EVERY),
-            "columns": memory["columns"].addmm(gradient.t(), gradient, beta=beta**SAMPLE_EVERY),
+            "rows": memory["rows"].baddbmm(gradient, gradient.mT, beta=kept),
+            "columns": memory["columns"].baddbmm(gradient.mT, gradient, beta=kept),
         }
-    return _refreshed(memory) if count % REFRESH_EVERY == 0 else memory
+    if count % REFRESH_EVERY == 0:
+        memory = _refreshed(memory)
+    # The first step had no basis yet, and its squares would hide every quiet direction.
+    return memory if count else memory | {"square": memory["mean"].square()}
 
 
 def _refreshed(memory: Memory) -> Memory:
     """One step of orthogonal iteration on each basis, carrying the moments along."""
-    new = dict(memory)
-    for axis, (basis, gram) in enumerate([("left", "rows"), ("right", "columns")]):
-        image = memory[gram] @ memory[basis]
-        order = (image * memory[basis]).sum(dim=0).argsort(descending=True, stable=True)
-        new["square"] = new["square"].index_select(axis, order)
-        new[basis] = torch.linalg.qr(image[:, order]).Q.contiguous()
-    mean = memory["left"] @ memory["mean"] @ memory["right"].T
-    return new | {"mean": new["left"].T @ mean @ new["right"]}
+    left, down = _iterated(memory["left"], memory["rows"])
+    right, across = _iterated(memory["right"], memory["columns"])
+    square = memory["square"].take_along_dim(down.mT, dim=1).take_along_dim(across, dim=2)
+    mean = left.mT @ (memory["left"] @ memory["mean"] @ memory["right"].mT) @ right
+    return memory | {"left": left, "right": right, "mean": mean, "square": square}
+
+
+def _iterated(basis: Tensor, gram: Tensor) -> tuple[Tensor, Tensor]:
+    """The next basis, and the old vector that each of its own comes from."""
+    image = gram @ basis
+    order = (image * basis).sum(dim=1, keepdim=True).argsort(descending=True, stable=True)
+    return orthonormal(image.take_along_dim(order, dim=2)), order
+
+
+def orthonormal(image: Tensor) -> Tensor:
+    basis: Tensor = torch.linalg.qr(image).Q
+    return basis.contiguous()

@@ -13,7 +13,7 @@ from semidual.core.solver.validation import Score
 
 EXPLODED = 100  # Variances that moved points reach. For learning rates of 10⁶.
 LOST_GAP = 0.1  # Variances by which T falls short. For `clusters` at learning rates of 0.1.
-WORSE = 2.5  # SE. A doubtful loss is no reason to stop. For `clusters` with `map_lr` 0.25.
+WORSE = 2.5  # SE. A doubtful loss is no reason to stop. For `clusters` with `map_lr` 0.35.
 # For tanh along all of 16 axes, at 4,000 and at 10,000 rows.
 OUTRUN_SHARE = 0.5  # Of φ's gain, by which T falls short.
 WIDE_GAP = 0.025  # Variances. A potential that is this far ahead does not recover.

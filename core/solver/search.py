@@ -71,7 +71,7 @@ class Played:
 
 @dataclass
 class Search(Generic[Networks]):
-    """`play(trial, steps, last)` trains on from a trial, and returns the networks and their score.
+    """`play(trials, steps, last)` trains on from each trial, and returns networks with scores.
 
     Without `selection`, scores only pick the side and catch explosions.
     """
@@ -79,7 +79,7 @@ class Search(Generic[Networks]):
     schedule: Schedule
     policy: Policy
     first: Hyperparameters
-    play: Callable[[Trial[Networks], int, bool], tuple[Networks, Score]]
+    play: Callable[[list[Trial[Networks]], int, bool], list[tuple[Networks, Score]]]
     selection: bool = True
     log: list[Played] = field(default_factory=list)
     tried: list[Trial[Networks]] = field(default_factory=list)
@@ -98,12 +98,12 @@ class Search(Generic[Networks]):
 
         last = self.schedule.last
         if ending is Ending.FINISHED:
-            final = self._advance(leader.scaled(sparsity=last.sparsities[0]), last.steps, last=True)
+            start, steps = leader.scaled(sparsity=last.sparsities[0]), last.steps
         else:
-            again = replace(best.parent or best, hyperparameters=best.hyperparameters)
-            final = self._advance(again, min(REPLAY_LENGTH * best.steps, last.steps), last=True)
-        if final:
-            return final, share, ending
+            start = replace(best.parent or best, hyperparameters=best.hyperparameters)
+            steps = min(REPLAY_LENGTH * best.steps, last.steps)
+        if finals := self._advance([start], steps, last=True):
+            return finals[0], share, ending
         return (best, share, Ending.ROLLED_BACK) if self.tried else (None, 0, Ending.DIVERGED)
 
     def _race(self, trials: list[Trial[Networks]]) -> tuple[Trial[Networks], Ending]:
@@ -126,18 +126,27 @@ class Search(Generic[Networks]):
     ) -> list[Trial[Networks]]:
         """Those that came through the round with the fewest retries."""
         starts = [leader.scaled(sparsity=factor) for factor in round_.sparsities] or trials
-        ends = [end for start in starts if (end := self._advance(start, round_.steps, last=False))]
+        ends = self._advance(starts, round_.steps, last=False)
         self.tried += ends
         fewest = min((end.retries for end in ends), default=0)
         return [end for end in ends if end.retries == fewest]
 
-    def _advance(self, start: Trial[Networks], steps: int, last: bool) -> Trial[Networks] | None:
-        """Play one round, and again at lower rates if it diverges."""
-        trial = self._held_back(start) if self.policy.outruns(start.score) else start
-        warm = start.total_steps >= WARM_UP or steps >= LONG_ROUND
+    def _advance(
+        self, starts: list[Trial[Networks]], steps: int, last: bool
+    ) -> list[Trial[Networks]]:
+        """Play one round from each, side by side. Returns those that stand."""
+        trials = [self._held_back(t) if self.policy.outruns(t.score) else t for t in starts]
+        played = zip(trials, self.play(trials, steps, last), strict=True)
+        return [end for start, first in played if (end := self._settled(start, first, steps, last))]
+
+    def _settled(
+        self, start: Trial[Networks], first: tuple[Networks, Score], steps: int, last: bool
+    ) -> Trial[Networks] | None:
+        """The `first` result of a round or, if that diverged, one at lower rates."""
+        trial, warm = start, start.total_steps >= WARM_UP or steps >= LONG_ROUND
         before, side = start.score if self.selection and warm else None, start.potential_on
         for retries in range(1 + RETRIES if self.selection else 1):
-            networks, score = self.play(trial, steps, last)
+            networks, score = self.play([trial], steps, last)[0] if retries else first
             hasty = self.policy.hasty(score) and not (last or retries)
             accepted = self.policy.accepts(before, score, last) and not hasty
             self.log.append(Played(side, trial.hyperparameters, steps, last, score, accepted))

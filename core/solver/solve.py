@@ -9,13 +9,14 @@ from functools import cached_property
 from semidual.core.choices import Side
 from semidual.core.devices import one_thread
 from semidual.core.solver.clouds import Cloud, oriented
+from semidual.core.solver.journal import CurvePoint
 from semidual.core.solver.networks import Players
 from semidual.core.solver.policy import Policy
 from semidual.core.solver.schedule import Schedule
 from semidual.core.solver.search import Ending, Played, Search, Trial
 from semidual.core.solver.settings import Request
 from semidual.core.solver.sizing import Sizing
-from semidual.core.solver.trainer import CurvePoint, Job, Trainer
+from semidual.core.solver.trainer import Job, Trainer
 from semidual.core.solver.validation import Score, round_trip, validate, validate_identity
 
 # Steps in the first round. A shorter run, as on a smooth pair of 2,000 rows, loses if φ is slowed.
@@ -83,12 +84,16 @@ class Solver:
         long = self.request.selection and self._schedule.races[0].steps >= LONG_RUN
         return Policy(validate_identity(self.source, self.target), self._fresh, long)
 
-    def _play(self, trial: Trial[Players], steps: int, last: bool) -> tuple[Players, Score]:
-        side = trial.potential_on
-        x, y = oriented((self.source, self.target), side)
-        batches = (x.last, y.last) if last else (x.training, y.training)
-        players = self._trainer.play(trial.networks, trial.hyperparameters, batches, steps, side)
-        return players, validate(players, side, self.source, self.target)
+    def _play(
+        self, trials: list[Trial[Players]], steps: int, last: bool
+    ) -> list[tuple[Players, Score]]:
+        source, target = self.source, self.target
+        batches = (source.last, target.last) if last else (source.training, target.training)
+        ends = self._trainer.play(trials, batches, steps)
+        return [
+            (players, validate(players, trial.potential_on, source, target))
+            for players, trial in zip(ends, trials, strict=True)
+        ]
 
     def _fine_tuned(self, trial: Trial[Players]) -> Players:
         """T can learn its rows by heart, and then fails on new ones. Fine-tuning mends that, but
@@ -98,5 +103,5 @@ class Solver:
         before = round_trip(players, y, y.reserve) if steps else 0
         if before < FINE_ENOUGH * trial.score.variance:
             return players
-        tuned = self._trainer.fine_tune(players, trial.hyperparameters, y.around, steps)
+        tuned = self._trainer.fine_tune(trial, y.around, steps)
         return tuned if FINE_TUNING_GAIN * round_trip(tuned, y, y.reserve) < before else players

@@ -1,25 +1,21 @@
-"""Plays rounds of the game step by step, so that they survive an interruption.
+"""Plays rounds of the game step by step, with a round's trials side by side."""
 
-A run is deterministic, so it resumes by starting over with the journal of its weights: finished
-rounds are looked up, and the interrupted one goes on from its step.
-"""
-
-import json
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import TypedDict
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
-from semidual.core.choices import Side
 from semidual.core.solver.batches import Batches
-from semidual.core.solver.game import Game, Player, State
+from semidual.core.solver.clouds import oriented
+from semidual.core.solver.game import Game, State, Step
+from semidual.core.solver.journal import CurvePoint, Journal
 from semidual.core.solver.networks import Players
+from semidual.core.solver.replay import side_by_side
 from semidual.core.solver.schedule import annealing
+from semidual.core.solver.search import Trial
 from semidual.core.solver.settings import Hyperparameters
 
 CURVE_POINTS = 200
@@ -38,117 +34,104 @@ class Job:
     checkpoint: bytes | None = None
 
 
-class CurvePoint(TypedDict):
-    step: int
-    objective: float
-    potential_on: Side
+@dataclass(frozen=True)
+class Exercise:
+    """What a round repeats. `batches` gives a trial's for the step with this number."""
+
+    step: Step
+    between_steps: Callable[[State, Hyperparameters, int, float], State]
+    batches: Callable[[Trial[Players], int], list[Tensor]]
+    on_curve: bool
 
 
 class Trainer:
-    """A checkpoint of another `plan`, as after an upgrade, is of no use: the run then restarts."""
+    """Its `clock` numbers the batches, and `steps_done` counts each trial's steps."""
 
     def __init__(self, job: Job, plan: str, planned_steps: int) -> None:
         self.job, self.planned_steps = job, planned_steps
-        self.curve_key = f"curve of {plan}"
-        self.rounds_done = self.steps_done = 0
-        self.journal: dict[str, Tensor] = {}
-        self.curve: list[CurvePoint] = []
-        if job.checkpoint and self.curve_key in (journal := safetensors.torch.load(job.checkpoint)):
-            self.curve = json.loads(journal.pop(self.curve_key).numpy().tobytes())
-            self.journal = journal
+        self.journal = Journal(plan, job.checkpoint)
+        self.clock = self.steps_done = 0
+
+    @property
+    def curve(self) -> list[CurvePoint]:
+        return sorted(self.journal.curve, key=lambda point: point["step"])
 
     def play(
-        self,
-        players: Players,
-        settings: Hyperparameters,
-        clouds: tuple[Batches, Batches],
-        steps: int,
-        label: Side,
-    ) -> Players:
-        """The players after a round on batches of x and y. The curve's points get the `label`."""
-        game, (x, y), size = Game(players.architecture, settings), clouds, settings.batch_size
-        between_points = math.ceil(self.planned_steps / CURVE_POINTS)
+        self, trials: Sequence[Trial[Players]], clouds: tuple[Batches, Batches], steps: int
+    ) -> list[Players]:
+        """Each trial's players, after a round on batches of the source and the target."""
+        game = Game(trials[0].networks, trials[0].hyperparameters)
 
-        def step(state: State, count: int, rate: float) -> tuple[State, bool]:
-            clock = self.steps_done + count
-            xs = [x(clock * game.x_batches + k, size) for k in range(game.x_batches)]
-            state, objective = game.step(state, xs, y(clock, size), count, rate)
-            if clock % between_points:  # Reading the objective makes a GPU wait.
-                return state, True
-            if finite := math.isfinite(value := objective.item()):
-                self.curve.append(CurvePoint(step=clock, objective=value, potential_on=label))
-            return state, finite
+        def batches(trial: Trial[Players], number: int) -> list[Tensor]:
+            (x, y), size = oriented(clouds, trial.potential_on), trial.hyperparameters.batch_size
+            xs = [x(number * game.x_batches + k, size) for k in range(game.x_batches)]
+            return [*xs, y(number, size)]
 
-        return self._round(game, players, steps, step)
+        exercise = Exercise(game.step, game.between_steps, batches, on_curve=True)
+        return self._round(game, exercise, trials, steps)
 
-    def fine_tune(
-        self, players: Players, settings: Hyperparameters, y: Batches, steps: int
-    ) -> Players:
+    def fine_tune(self, trial: Trial[Players], y: Batches, steps: int) -> Players:
         """The players after T alone has learned to invert ∇φ at batches of y."""
-        game = Game(players.architecture, settings)
+        game = Game(trial.networks, trial.hyperparameters)
 
-        def step(state: State, count: int, rate: float) -> tuple[State, bool]:
-            batch = y(self.steps_done + count, settings.batch_size)
-            return game.cycle_step(state, batch, count, rate), True
+        def batches(trial: Trial[Players], number: int) -> list[Tensor]:
+            return [y(number, trial.hyperparameters.batch_size)]
 
-        return self._round(game, players, steps, step)
+        exercise = Exercise(game.cycle_step, game.between_cycle_steps, batches, on_curve=False)
+        return self._round(game, exercise, [trial], steps)[0]
 
     def _round(
-        self,
-        game: Game,
-        players: Players,
-        steps: int,
-        step: Callable[[State, int, float], tuple[State, bool]],
-    ) -> Players:
-        """Each `step` returns the next state, and whether it is worth going on from there."""
-        state, first = self._recall(game.start(players))
-        for count in range(first, steps):
+        self, game: Game, exercise: Exercise, trials: Sequence[Trial[Players]], steps: int
+    ) -> list[Players]:
+        name = f"players after {self.clock}"
+        weights = self.journal.recall(name, [trial.networks.weights for trial in trials])
+        if weights is None:
+            states = [game.start(trial.networks, trial.hyperparameters) for trial in trials]
+            weights = [game.weights(state) for state in self._run(exercise, trials, states, steps)]
+        self.journal.keep(name, weights)
+        self.clock, self.steps_done = self.clock + steps, self.steps_done + len(trials) * steps
+        return [Players(trials[0].networks.architecture, *pair) for pair in weights]
+
+    def _run(
+        self, exercise: Exercise, trials: Sequence[Trial[Players]], states: list[State], steps: int
+    ) -> list[State]:
+        name, device = f"states after {self.clock}", torch.device(self.job.device)
+        start = states, torch.tensor(0)
+        states, first = self.journal.recall(name, start) or start
+        step = side_by_side(exercise.step, device)
+        between_points = math.ceil(self.planned_steps / CURVE_POINTS)
+        for count in range(int(first), steps):
             if self.job.monitor:
-                progress = min((self.steps_done + count) / self.planned_steps, 1)
-                self.job.monitor(progress, partial(self._checkpoint, state, count))
-            rate = annealing(count, steps) if game.settings.anneal else 1
-            state, sound = step(state, count, rate)
-            if not sound:
-                break
-
-        self.journal |= self._entries(State(*(Player(p.weights, []) for p in state)), steps)
-        self.rounds_done, self.steps_done = self.rounds_done + 1, self.steps_done + steps
-        return replace(
-            players,
-            potential_weights=state.potential.weights,
-            amortised_weights=state.amortised.weights,
-        )
-
-    def _entries(self, state: State, count: int) -> dict[str, Tensor]:
-        """The journal's entries for the current round."""
-        entries = {"count": torch.tensor(count)}
-        for role, player in state._asdict().items():
-            entries |= {f"{role}/{name}": weight for name, weight in player.weights.items()}
-            for index, memory in enumerate(player.memories):
-                entries |= {f"{role}/{index}/{name}": value for name, value in memory.items()}
-        return {f"{self.rounds_done}/{key}": value for key, value in entries.items()}
-
-    def _checkpoint(self, state: State, count: int) -> bytes:
-        curve = torch.tensor(list(json.dumps(self.curve).encode()), dtype=torch.uint8)
-        entries = self.journal | self._entries(state, count) | {self.curve_key: curve}
-        # Rounds share the weights that they did not change, which safetensors refuses.
-        return safetensors.torch.save({key: t.to("cpu", copy=True) for key, t in entries.items()})
-
-    def _recall(self, start: State) -> tuple[State, int]:
-        """The state that the journal has for the current round, and the step that it reached."""
-
-        def recalled(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-            prefix = f"{self.rounds_done}/{folder}/"
-            return {
-                name: self.journal.pop(prefix + name, value).to(value.device, copy=True)
-                for name, value in tensors.items()
-            }
-
-        players = (
-            Player(
-                recalled(role, player.weights),
-                [recalled(f"{role}/{i}", memory) for i, memory in enumerate(player.memories)],
+                progress = min((self.steps_done + len(trials) * count) / self.planned_steps, 1)
+                reached = states, torch.tensor(count)
+                self.job.monitor(progress, partial(self.journal.checkpoint, name, reached))
+            rate = annealing(count, steps) if trials[0].hyperparameters.anneal else 1
+            multiplier = torch.full((), rate, dtype=torch.float32, device=device)
+            results = step(
+                [
+                    (state, exercise.batches(trial, self.clock + count), multiplier)
+                    for trial, state in zip(trials, states, strict=True)
+                ]
             )
-            for role, player in start._asdict().items()
-        )
-        return State(*players), int(self.journal.get(f"{self.rounds_done}/count", 0))
+            states = [
+                exercise.between_steps(state, trial.hyperparameters, count, rate)
+                for trial, (state, _) in zip(trials, results, strict=True)
+            ]
+            # Reading an objective makes a GPU wait, so it is done seldom.
+            if exercise.on_curve and count % between_points == 0:
+                objectives = [objective.item() for _, objective in results]
+                self._plot(trials, objectives, count, steps)
+                if not any(map(math.isfinite, objectives)):
+                    break
+        return states
+
+    def _plot(
+        self, trials: Sequence[Trial[Players]], objectives: list[float], count: int, steps: int
+    ) -> None:
+        """On the curve, a round's trials follow one another."""
+        for number, (trial, objective) in enumerate(zip(trials, objectives, strict=True)):
+            if math.isfinite(objective):
+                step, side = self.steps_done + number * steps + count, trial.potential_on
+                self.journal.curve.append(
+                    CurvePoint(step=step, objective=objective, potential_on=side)
+                )

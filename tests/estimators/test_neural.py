@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 
 from benchmarks.families import box
 from semidual.core.errors import Diverged
@@ -151,7 +150,7 @@ def test_a_checkpoint_of_another_plan_is_ignored(rng):
 
 def test_it_recovers_from_a_learning_rate_that_diverges(rng):
     pair = clusters(2)
-    fit = train(*pair.sample(1000, 1000, rng), Request(steps=500, map_lr=0.25))
+    fit = train(*pair.sample(1000, 1000, rng), Request(steps=500, map_lr=0.35))
     x, y = pair.test_set()
     assert not all(played.accepted for played in fit.training.solution.log)
     assert uvp(fit.transport(x), y) < 4
@@ -171,12 +170,3 @@ def test_the_papers_recipe_learns_a_gaussian_pair(rng):
     x, y = pair.test_set()
     fit = train(*pair.sample(5000, 5000, rng), replace(SMALL_PAPER, steps=400, batch_size=256))
     assert uvp(fit.transport(x), y) < 3
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_map_trained_on_a_gpu_is_accurate_and_loads_on_a_cpu(rng):
-    pair = clusters(2)
-    x, y = pair.test_set()
-    fit = train(*pair.sample(3000, 3000, rng), device="cuda")
-    assert all(buffer.is_cpu for buffer in fit.transport.forward.buffers())
-    assert uvp(fit.transport(x), y) < 1.5

@@ -90,7 +90,7 @@ def test_the_targets_side_must_make_up_for_its_amortised_map(policy, lead, round
 def search(scores, policy=POLICY, worth=1):
     """Each round gives the next of `scores`, and its number for networks."""
     script = enumerate(scores, start=1)
-    found = Search(SCHEDULE, policy, FIRST, lambda trial, steps, last: next(script))
+    found = Search(SCHEDULE, policy, FIRST, lambda trials, *_: [next(script) for _ in trials])
     best, share, ending = found.run(0, lambda trial: worth)
     assert share == (worth if best else 0)
     assert len(found.log) == len(scores)
@@ -149,8 +149,8 @@ def test_networks_skip_the_last_round_only_if_they_are_worth_nothing():
 
 
 def test_a_side_that_needed_a_retry_loses_to_one_that_did_not():
-    best, _, _ = search([EXPLODED, *(score(g) for g in (9, 5, 10, 12, 11, 13))])
-    assert (best.potential_on, lineage(best)) == ("target", [3, 4, 5, 7])
+    best, _, _ = search([EXPLODED, *(score(g) for g in (5, 9, 10, 12, 11, 13))])
+    assert (best.potential_on, lineage(best)) == ("target", [2, 4, 5, 7])
 
 
 def test_a_round_that_ends_far_ahead_of_its_conjugate_is_played_again_with_a_slower_potential():
