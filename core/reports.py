@@ -113,6 +113,29 @@ class TrainingRecord(TypedDict, total=False):
     steps: int
 
 
+class Population(Report):
+    """Rows of one sample that have no counterpart in the other."""
+
+    side: Side
+    """`source` is the batch, and `target` the reference."""
+    share: float
+    description: str
+    """The columns that set it apart, such as "high CD4, low CD8"."""
+
+
+class Correction(Report):
+    """How well a batch mixes with its reference, in the populations that they share.
+
+    Mixing is twice the rate at which a classifier mistakes a held-out row for one of the other
+    sample. It runs from 0, for clouds that lie apart, to 1 for two samples of one batch.
+    """
+
+    summary: str
+    mixing_before: float
+    mixing_after: float
+    unmatched: list[Population]
+
+
 class MapInfo(Report):
     dim: int
     columns: list[str] | None
@@ -123,11 +146,14 @@ class MapInfo(Report):
     follow one another are not, though each is."""
     cost: Cost
     transform: Transform = "none"
+    cofactor: float | None = None
+    """`asinh` is of x / cofactor."""
     keep_shares: bool = False
-    """The target was reweighted to the source's shares, for training and for `quality` alike."""
+    """Both samples were weighted to the same shares, for learning and for `quality` alike."""
     w2_squared: float
     """The mean squared distance moved, with no ½, in the units of the map's cost."""
     quality: Quality
+    correction: Correction | None = None
     diagnostics: Diagnostics | None
     training: TrainingRecord
 

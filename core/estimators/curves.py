@@ -8,7 +8,7 @@ chance shares of populations hardly move it. The priors' odds are learned from a
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,11 @@ class Curves:
     def transport(self) -> Transport:
         forward = Monotone(self.inputs, self.outputs, self.tails)
         return Transport(forward, Monotone(self.outputs, self.inputs, self.inverse_tails))
+
+    def shifting_beyond(self) -> "Curves":
+        """Beyond the rows, these only shift. A population out there then keeps its distance."""
+        ones = np.ones_like(self.tails)
+        return replace(self, tails=ones, inverse_tails=ones)
 
 
 def fit_curves(source: Measure, target: Measure, simplest: Shape = Shape.SHIFT) -> Curves:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from semidual.core.evaluation.columns import MARGIN
-from semidual.core.reports import Quality
+from semidual.core.reports import Correction, Population, Quality
 
 FEW_ROWS = 30
 MOST_NAMED = 5
+WELL_MIXED, PARTLY_MIXED = 0.8, 0.4  # A classifier is then right 60% and 80% of the time.
 
 
 def verdict(quality: Quality) -> str:
@@ -23,6 +24,24 @@ def verdict(quality: Quality) -> str:
             + " drawn in for learning"
         )
     return "; ".join(clauses) + "."
+
+
+def correction_report(quality: Quality, unmatched: list[Population]) -> Correction:
+    before, after = (
+        min(2 * (1 - (accuracy or 0)), 1)
+        for accuracy in (quality.classifier_before, quality.classifier_after)
+    )
+    degree = "well" if after >= WELL_MIXED else "in part" if after >= PARTLY_MIXED else "poorly"
+    clauses = [f"It now mixes {degree} with the reference"]
+    if quality.rows < FEW_ROWS:
+        clauses = [f"Only {quality.rows} rows could be held out, too few to judge how it mixes"]
+    for side, owner in [("source", "its"), ("target", "the reference's")]:
+        if share := sum(part.share for part in unmatched if part.side == side):
+            clauses.append(f"{share:.0%} of {owner} rows have no counterpart")
+    summary = "; ".join(clauses) + "."
+    return Correction(
+        summary=summary, mixing_before=before, mixing_after=after, unmatched=unmatched
+    )
 
 
 def _finding(quality: Quality) -> str:

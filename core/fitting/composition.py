@@ -64,9 +64,7 @@ class Composition:
 
     @property
     def bend(self) -> float:
-        """The share of the moved rows' variance that is no affine function of the source's."""
-        moved = self._rows.pushed(self.transport)
-        return _unexplained(self._rows, moved) / (moved.variances.sum() or 1)
+        return bend(self.source, self.transport)
 
     @property
     def _rows(self) -> Measure:
@@ -85,6 +83,13 @@ class Composition:
         own = rows.pushed(lambda points: self.share * game.transport(points))
         rest = rows.pushed(lambda points: self.transport(points) - own.points)
         return _unexplained(rows, own) >= _unexplained(rows, rest)
+
+
+def bend(source: Measure, transport: Transport) -> float:
+    """The share of the moved rows' variance that is no affine function of the source's."""
+    rows = source[:MOVEMENT_ROWS]
+    moved = rows.pushed(transport)
+    return _unexplained(rows, moved) / (moved.variances.sum() or 1)
 
 
 def _unexplained(rows: Measure, images: Measure) -> float:

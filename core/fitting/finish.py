@@ -36,11 +36,18 @@ class Finish:
 
 
 def finish(
-    source: Measure, moved: Measure, target: Measure, domains: tuple[Domain, Domain]
+    source: Measure,
+    moved: Measure,
+    target: Measure,
+    domains: tuple[Domain, Domain],
+    partial: bool = False,
 ) -> Finish:
-    """The steps from the `moved` source to the target."""
+    """The steps from the `moved` source to the target.
+
+    A `partial` target may lack some of the source's populations, so no point is drawn into it.
+    """
     spans, parting = atom_levels(source, target, domains)
-    gather = gathering(moved, target)
+    gather = None if partial else gathering(moved, target)
     breaker, tied = _tie_breaker(moved, target, parting)
     stages = [gather, *breaker] if gather else breaker
     moved, mixes = moved.pushed(Chain(stages).move), bool(stages)
@@ -57,6 +64,7 @@ def finish(
             flattened[(start <= values) & (values < end), j] = np.clip(atom, start, end)
 
     curves = fit_curves(Measure(flattened, moved.weights), target, Shape.IDENTITY)
+    curves = curves.shifting_beyond() if partial else curves
     if curves.shape > Shape.IDENTITY or flats:
         stages = [*stages, with_flats(curves, flats, target, domains[1]), *snapping(domains[1])]
     return Finish(stages, curves.shape, mixes, np.flatnonzero(tied).tolist())

@@ -6,11 +6,11 @@ import numpy as np
 
 from semidual.core.arrays import Array, blocks
 from semidual.core.choices import Cost, Side, Transform
-from semidual.core.fitting.shares import Reweighting
 from semidual.core.maps.transport import AS_GIVEN, Transport, in_units, transformed
 from semidual.core.measure.domain import Domain
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.outliers import fences
+from semidual.core.measure.scale import natural_scale
 from semidual.core.measure.split import Sample, Split
 from semidual.core.reports import Outlier
 from semidual.core.spec.experiment import Spec
@@ -32,19 +32,26 @@ class Problem:
     outliers: list[Outlier] = field(default_factory=list)
     cost: Cost = "euclidean"
     transform: Transform = "none"
+    cofactor: float | None = None
     keep_shares: bool = False
 
     @staticmethod
     def of_tables(
         source: Measure, target: Measure, columns: list[str] | None, spec: Spec
     ) -> "Problem":
+        # The target alone sets the scale, so that all batches of a correction have the same.
+        transform, cofactor = (
+            natural_scale(target.points)
+            if spec.transform == "auto"
+            else (spec.transform, spec.cofactor)
+        )
         for side, table in [("source", source), ("target", target)]:
-            check_transformable(table.points, spec.transform, columns, f"the {side}")
+            check_transformable(table.points, transform, columns, f"the {side}")
         rng = np.random.default_rng(spec.seed)
         x, y = Split.of(source, rng), Split.of(target, rng)
         domains = Domain.of(x.whole), Domain.of(y.whole)
 
-        units = transformed(spec.transform, spec.cofactor, source.dim)
+        units = transformed(transform, cofactor, source.dim)
         x, y = _converted(x, units), _converted(y, units)
         of_source, of_target = fences(x.whole.points, y.whole.points)
         outliers = _draw_in(x, of_source, source, "source", units, columns)
@@ -53,10 +60,7 @@ class Problem:
             pooled = (x.whole.variances + y.whole.variances) / 2
             scale = in_units(np.sqrt(np.where(pooled > 0, pooled, 1)))
             x, y, units = _converted(x, scale), _converted(y, scale), units.then(scale)
-        if spec.keep_shares:
-            weights = y.whole.weights * Reweighting(x.seen, y.seen).factors(y.whole.points)
-            y = Split.of_shuffled(Sample(y.whole.points, weights))
-        choices = spec.cost, spec.transform, spec.keep_shares
+        choices = spec.cost, transform, cofactor if transform == "asinh" else None, spec.keep_shares
         return Problem(x, y, domains, units, columns, outliers, *choices)
 
     @property

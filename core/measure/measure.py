@@ -41,6 +41,9 @@ class Measure:
         """The push-forward: the same weights on other points."""
         return Measure(function(self.points), self.weights)
 
+    def reweighted(self, factors: Array) -> "Measure":
+        return Measure(self.points, self.weights * factors)
+
     @property
     def dim(self) -> int:
         return int(self.points.shape[1])

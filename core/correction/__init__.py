@@ -1,0 +1,1 @@
+"""Batch correction: moves the populations that two samples share, and keeps their sizes."""
