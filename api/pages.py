@@ -1,12 +1,8 @@
 """The shape of every listing."""
 
-from typing import Generic, TypeVar
-
 from pydantic import BaseModel
 
-Item = TypeVar("Item")
 
-
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     total: int

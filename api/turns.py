@@ -8,7 +8,7 @@ import io
 import itertools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import IO, TypeVar
+from typing import IO
 
 from anyio import to_thread
 from fastapi import Response
@@ -20,10 +20,8 @@ from semidual.core.limits import Limits
 
 LARGE_BYTES = 2**20
 
-Result = TypeVar("Result")
 
-
-async def run(service: Service, work: Callable[[Limits], Result], size: int = 0) -> Result:
+async def run[Result](service: Service, work: Callable[[Limits], Result], size: int = 0) -> Result:
     """Off the event loop. A small body may unpack to a large table, so it is first tried under
     tight limits, and waits for its turn if it passes them."""
     if size < LARGE_BYTES:

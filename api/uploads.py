@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
-from typing import Annotated, Any, BinaryIO, TypeVar, cast
+from typing import Annotated, Any, BinaryIO, cast
 
 from fastapi import Depends, Query, Request
 from starlette.datastructures import UploadFile
@@ -30,8 +30,6 @@ VAGUE_TYPES = (
     "application/vnd.ms-excel",
 )
 
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
 class Upload:
@@ -43,7 +41,7 @@ class Upload:
     limits: Limits
 
 
-async def handle(
+async def handle[Result](
     request: Request, service: Service, options: Options, work: Callable[[Upload], Result]
 ) -> Result:
     """Receive a table, then read it and `work` on it in its turn."""

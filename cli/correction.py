@@ -85,7 +85,7 @@ def correct(
         raise SemidualError(f"{failed} of {failed + len(result.maps)} batches failed. {fate}")
 
 
-def _report(result: "Corrected") -> dict[str, Any]:
+def _report(result: Corrected) -> dict[str, Any]:
     """In the shape of the service's, with files in place of ids."""
     batches = []
     for name in [*result.maps, *result.failures]:

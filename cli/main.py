@@ -74,7 +74,7 @@ def _beat(pulse: Path) -> None:
         time.sleep(1)
 
 
-def _start_up(data_dir: Path | None) -> "Settings":
+def _start_up(data_dir: Path | None) -> Settings:
     from pydantic import ValidationError
 
     from semidual.core.settings import Settings

@@ -1,9 +1,8 @@
 """What is known about a map. It is stored in the map's file, and served as it is."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict, with_config
-from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12.
 
 from semidual.core.choices import Cost, EstimatorName, Side, Status, Transform
 

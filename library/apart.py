@@ -14,14 +14,12 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 from semidual.core.errors import SemidualError
 
-Result = TypeVar("Result")
 
-
-def call_apart(function: Callable[[], Result], check: Callable[[], None]) -> Result:
+def call_apart[Result](function: Callable[[], Result], check: Callable[[], None]) -> Result:
     """`check` is called while it runs, and stops it by raising."""
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     environment = os.environ | threads | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
@@ -69,5 +67,5 @@ def _main() -> None:
 if __name__ == "__main__":
     try:
         _main()
-    except (KeyboardInterrupt, EOFError):  # The parent has gone.
+    except KeyboardInterrupt, EOFError:  # The parent has gone.
         sys.exit(1)

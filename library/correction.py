@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from threadpoolctl import threadpool_limits
 
@@ -33,7 +33,6 @@ COPIES = 16  # Of a batch's numbers, while it is read, learned from, moved and w
 LARGE_BYTES = 2**23  # Files with more bytes of numbers are worth the start of a process each.
 
 Progress = Callable[[int, int], None]
-Value = TypeVar("Value")
 
 
 class ByBatch(dict[str, Value]):

@@ -49,7 +49,7 @@ def test_a_study_expands_to_every_cell_and_seed_and_survives_storage(
 def test_any_value_is_refused_or_gives_runs(field, value):
     try:
         plans = Spec.model_validate({"problem": CLUSTERS, field: value}).plans(Limits(), 2)
-    except (ValidationError, InvalidInput):
+    except ValidationError, InvalidInput:
         return
     assert 1 <= len(plans) <= Limits().max_runs
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,10 +14,8 @@ from semidual.core.measure.split import MOST_VALIDATION_ROWS, Sample
 from semidual.core.solver.batches import Batches, cycling, fresh, jittered
 from semidual.core.solver.settings import Request
 
-Item = TypeVar("Item")
 
-
-def oriented(pair: tuple[Item, Item], potential_on: Side) -> tuple[Item, Item]:
+def oriented[Item](pair: tuple[Item, Item], potential_on: Side) -> tuple[Item, Item]:
     """Turns (source, target) into the game's (x, y), and back again."""
     first, second = pair
     return (first, second) if potential_on == "target" else (second, first)

@@ -5,7 +5,7 @@ rounds are looked up, and the interrupted one goes on from its step.
 """
 
 import json
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import safetensors.torch
 import torch
@@ -15,8 +15,6 @@ from torch.utils._pytree import tree_flatten, tree_leaves
 from semidual.core.choices import Side
 
 LAYOUT = 2  # Of a checkpoint's entries. Raise it when a state or a step changes.
-
-Tree = TypeVar("Tree")  # Lists, tuples and dictionaries, with tensors for leaves.
 
 
 class CurvePoint(TypedDict):

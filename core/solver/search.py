@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Generic, TypeVar
 
 from semidual.core.choices import Side
 from semidual.core.solver.policy import Policy, forward_value
@@ -16,8 +15,6 @@ SLOWDOWN = 3  # What divides a learning rate when a round is played again, or φ
 LONG_ROUND = 10 * WARM_UP  # Steps. A shorter first round may well end behind its start.
 REPLAY_LENGTH = 3  # After an early stop, the best round is played again, this many times as long.
 
-Networks = TypeVar("Networks")
-
 
 class Ending(StrEnum):
     FINISHED = "Training ran to the end of its budget."
@@ -28,7 +25,7 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True)
-class Trial(Generic[Networks]):
+class Trial[Networks]:
     """The networks after a round, and how they got there."""
 
     networks: Networks
@@ -70,7 +67,7 @@ class Played:
 
 
 @dataclass
-class Search(Generic[Networks]):
+class Search[Networks]:
     """`play(trials, steps, last)` trains on from each trial, and returns networks with scores.
 
     Without `selection`, scores only pick the side and catch explosions.
@@ -163,5 +160,5 @@ class Search(Generic[Networks]):
         return trial.scaled(potential_lr=min(slow / trial.hyperparameters.potential_lr, 1))
 
 
-def _forward_value(trial: Trial[Networks]) -> float:
+def _forward_value[Networks](trial: Trial[Networks]) -> float:
     return forward_value(trial.score, trial.potential_on).value

@@ -6,7 +6,6 @@ More rows for each axis can pay for sharper units and lighter penalties. The law
 
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import TypeVar
 
 from semidual.core.solver.settings import Architecture, Hyperparameters, Request
 
@@ -15,8 +14,6 @@ PLENTY = 400  # Rows for each axis, at which the laws below take their base valu
 MANY_ROWS = 30_000  # From here on, wider networks and lower rates pay.
 THOROUGH_EFFORT = 2  # So they do above this effort, with larger batches too.
 FRESH_BUDGET, MOST_BUDGET = 10_000, 50_000  # Rows that the number of steps is reckoned from.
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -76,5 +73,5 @@ def size(request: Request, dim: int, n: float, m: float) -> Sizing:
     return Sizing(architecture, hyperparameters, _given(request.steps, steps))
 
 
-def _given(asked: Value | None, automatic: Value) -> Value:
+def _given[Value](asked: Value | None, automatic: Value) -> Value:
     return automatic if asked is None else asked

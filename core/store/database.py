@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Engine, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError
@@ -18,8 +18,6 @@ from semidual.core.store.models import Base
 DISK_FULL = (
     "The disk is full, so nothing was stored. Delete a dataset or an experiment, then try again."
 )
-
-Row = TypeVar("Row", bound=Base)
 
 
 class Database:
@@ -79,7 +77,7 @@ class Database:
                 sqlite.reserve_journal(connection, path)
 
 
-def find(session: Session, table: type[Row], id_: str, what: str, **options: Any) -> Row:
+def find[Row: Base](session: Session, table: type[Row], id_: str, what: str, **options: Any) -> Row:
     row = None if "\0" in id_ else session.get(table, id_, **options)
     if row is None:
         raise NotFound(f"There is no {what} with the id {id_[:50]!r}. It may have been deleted.")
