@@ -56,7 +56,7 @@ class Odds:
         return Odds(neighbourhoods, levels - np.average(levels, weights=evenness))
 
     def __call__(self, points: Array) -> Array:
-        return self.neighbourhoods.shares(points, SOFTNESS) @ self.levels
+        return np.asarray(self.neighbourhoods.shares(points, SOFTNESS) @ self.levels)
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def best_affine(source: Measure, target: Measure) -> Affine:
     if not len(columns):
         return candidates[0]
 
-    def choice(kept: np.ndarray, units: Array) -> int:
+    def choice(kept: np.ndarray, units: Array | float) -> int:
         scaled = (measure.pushed(lambda points: points[:, kept] / units) for measure in (x, y))
         return _cross_validated(candidates, *scaled)
 

@@ -91,7 +91,7 @@ def _posterior_mean(a: Bins, b: Bins, simplest: Shape) -> tuple[Shape, Array]:
     best = max(total for total, _ in mixtures.values())
     needed = EVIDENCE + len(a.means) * (COLUMN_EVIDENCE + FEW_ROWS / min(a.rows, b.rows))
     shape = min(shape for shape, (total, _) in mixtures.items() if total > best - needed)
-    return Shape(shape), np.einsum("pj,pjk->jk", mixtures[shape][1], fits[shapes <= shape])
+    return Shape(int(shape)), np.einsum("pj,pjk->jk", mixtures[shape][1], fits[shapes <= shape])
 
 
 def _mixture(evidence: Array, shapes: np.ndarray) -> tuple[float, Array]:

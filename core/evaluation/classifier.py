@@ -71,7 +71,7 @@ def _neighbours(a: Array, b: Array, rows: Array) -> np.ndarray:
 
     def reach(sample: Array) -> Array:
         squares = (np.vecdot(sample, sample) - 2 * rows @ sample.T).astype(np.float32)
-        return np.partition(squares, k, axis=1)[:, k]
+        return np.asarray(np.partition(squares, k, axis=1)[:, k])
 
     return reach(a) < reach(b)
 

@@ -101,6 +101,6 @@ def _draw_in(
 
     cells = np.argwhere(np.vstack([far(units(block)) for block in blocks(table.points)]))
     return [
-        Outlier(side=side, row=row + 1, column=names[j], value=table.points[row, j])
+        Outlier(side=side, row=int(row) + 1, column=names[j], value=table.points[row, j])
         for row, j in cells[:MOST_NAMED_OUTLIERS]
     ]

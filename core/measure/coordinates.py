@@ -29,7 +29,7 @@ class Chart:
     decoder: Array
 
     def encode(self, points: Array) -> Array:
-        return (points - self.mean) @ self.encoder
+        return np.asarray((points - self.mean) @ self.encoder)
 
 
 @dataclass(frozen=True)

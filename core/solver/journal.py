@@ -35,9 +35,10 @@ class Journal:
             self.entries = entries
 
     def keep(self, name: str, tree: Any) -> None:
+        """A tree is lists, tuples and dictionaries, with tensors for leaves."""
         self.entries |= _named(name, tree)
 
-    def recall(self, name: str, like: Tree) -> Tree | None:
+    def recall[Tree](self, name: str, like: Tree) -> Tree | None:
         """What was kept under that name, in the shape of `like` and on its device."""
         leaves, shape = tree_flatten(like)
         if f"{name}/0" not in self.entries:
