@@ -126,8 +126,7 @@ def rate(report: Json) -> None:
         )
         for i, p in enumerate(report["points"])
     ]
-    error = "Estimated error" if report["error_source"] == "estimated" else "Error"
-    _table(["N", "M", error, "L2-UVP %", *(f"{name} %" for name in baselines)], rows)
+    _table(["N", "M", _error(report), "L2-UVP %", *(f"{name} %" for name in baselines)], rows)
     say(report["summary"])
     if interval := report["slope_ci"]:
         say(f"95% interval of the slope: {interval[0]:.2f} to {interval[1]:.2f}")
@@ -135,6 +134,26 @@ def rate(report: Json) -> None:
         low, high = report["samples_needed_ci"] or (None, None)
         span = f" (95% interval: {low:,} to {f'{high:,}' if high else 'no limit'})" if low else ""
         say(f"Samples needed: {needed:,}{span}")
+
+
+def comparison(report: Json) -> None:
+    rows = [
+        (solver["name"], p["n"], p["m"], p["error"], p["seconds"], p["ratio"], _span(p["ratio_ci"]))
+        for solver in report["solvers"]
+        for p in solver["points"]
+    ]
+    ratio = _plain(f"÷ {report['against']}")
+    _table(["Solver", "N", "M", _error(report), "Seconds", ratio, "95% interval"], rows)
+    say(report["summary"])
+
+
+def plugins(installed: Json) -> None:
+    rows = [
+        (kind, offer["name"], offer["package"] or "built in", offer["version"])
+        for kind, offers in [("solver", installed["solvers"]), ("pair", installed["pairs"])]
+        for offer in offers
+    ]
+    _table(["Kind", "Name", "Package", "Version"], rows)
 
 
 def grid(report: Json) -> None:
@@ -156,6 +175,14 @@ def experiments(items: list[Json]) -> None:
         for e in items
     ]
     _table(["Id", "Kind", "Status", "Runs", "Map", "Name"], rows)
+
+
+def _error(report: Json) -> str:
+    return "Estimated error" if report["error_source"] == "estimated" else "Error"
+
+
+def _span(interval: Sequence[float] | None) -> str:
+    return f"{interval[0]:.3g} to {interval[1]:.3g}" if interval else ""
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

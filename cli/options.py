@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from semidual.core.choices import Cost, Transform
-from semidual.library.client import TableOptions
+from semidual.library.inputs import TableOptions
 
 Url = Annotated[str | None, Option(help="The service. Default: SEMIDUAL_URL, or port 8000 here.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]

@@ -35,7 +35,7 @@ LARGE_BYTES = 2**23  # Files with more bytes of numbers are worth the start of a
 Progress = Callable[[int, int], None]
 
 
-class ByBatch(dict[str, Value]):
+class ByBatch[Value](dict[str, Value]):
     """Names are text, but batch 2 may be looked up as 2."""
 
     def __missing__(self, name: object) -> Value:

@@ -1,14 +1,11 @@
 """Fitting, loading and applying maps with no service."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from semidual.core.choices import Cost, Direction, Preset, Transform
-from semidual.core.devices import choose_device
-from semidual.core.errors import warn_left_out
 from semidual.core.estimators.neural import Neural
 from semidual.core.fitting import fit as fitting
 from semidual.core.fitting.composite import Composite
@@ -16,15 +13,11 @@ from semidual.core.fitting.problem import Problem
 from semidual.core.limits import Limits
 from semidual.core.maps.map import Map
 from semidual.core.measure.measure import Measure
-from semidual.core.solver.trainer import Job
 from semidual.core.spec.experiment import COFACTOR, RunPlan, Spec
-from semidual.core.spec.selection import Roles, rows_with, select
-from semidual.core.tables import frames
-from semidual.core.tables.features import Features, align
-from semidual.core.tables.table import Options, Table
-from semidual.core.tables.weights import for_each_side, with_weights
+from semidual.core.tables.table import Options
 from semidual.library import outputs
-from semidual.library.inputs import two_samples
+from semidual.library.jobs import Jobs
+from semidual.library.samples import read_samples
 from semidual.library.tables import Loaded
 
 
@@ -47,6 +40,7 @@ def fit(
     preset: Preset = "default",
     seed: int = 0,
     device: str = "auto",
+    progress: bool | None = None,
     **solver: Any,
 ) -> Map:
     """Learn the optimal map between two arrays, frames, AnnData or files, as the service would.
@@ -54,6 +48,7 @@ def fit(
     `by` names a column, and `between` two of its values, which pick the source's rows and the
     target's from one table. `matrix` is what to move in an AnnData: `X`, a layer or an `obsm` key.
     `weights` is a column's name, or a pair with an array, a name or None for each sample.
+    A `progress` bar shows in terminals and notebooks, unless it is turned on or off.
     `solver` overrides the preset's settings, as in an experiment's spec.
     """
     spec = Spec.of_fit(
@@ -64,14 +59,11 @@ def fit(
         keep_shares=keep_shares,
         seed=seed,
     )
-    where, trouble = choose_device(device)
-    if trouble:
-        warnings.warn(f"Training on the CPU, since {trouble}.", stacklevel=2)
-    job, limits = Job(where), Limits()
     options = Options(columns, header, sheet, drop_bad_rows, matrix)
-    sides = two_samples(source, frames.lined_up(source, target), by, between)
-    problem = _problem(sides, by, options, weights, spec, limits)
-    return fitting.fit(problem, Composite(Neural(spec.request(RunPlan(seed)), seed, job))).map
+    problem = _problem(*read_samples(source, target, by, between, weights, options), spec)
+    with Jobs(1, device, progress) as jobs:
+        neural = Neural(spec.request(RunPlan(seed)), seed, jobs.start("Fitting"))
+        return fitting.fit(problem, Composite(neural)).map
 
 
 def load(path: str | os.PathLike[str]) -> Map:
@@ -96,29 +88,6 @@ def transport_file(
     }
 
 
-def _problem(
-    sides: list[tuple[Any, Any]],
-    by: str | None,
-    options: Options,
-    weights: Any,
-    spec: Spec,
-    limits: Limits,
-) -> Problem:
-    """What the service does with two uploads and a spec, with the same refusals."""
-    (source, of_source), (target, of_target) = sides
-    tables = [Loaded.of(source, options, limits).table]
-    tables.append(tables[0] if target is source else Loaded.of(target, options, limits).table)
-
-    def features(table: Table, value: Any, weights: Any) -> Features:
-        table, column = with_weights(table, weights)
-        rows = table if by is None else rows_with(table, by, value)
-        return select(rows, options, Roles(column, by=by))[0]
-
-    each = for_each_side(weights, lambda side: tables[side].labels)
-    x, y = map(features, tables, (of_source, of_target), each)
-    if options.columns is None:
-        warn_left_out(x.ignored | y.ignored)
-    order = align(x.names, y.names, (len(x.columns), len(y.columns)))
-    spec.for_rows(len(x.points), len(y.points)).plans(limits, len(order))
-    measures = Measure.of(x.points, x.weights), Measure.of(y.points[:, order], y.weights)
-    return Problem.of_tables(*measures, x.names or y.names, spec)
+def _problem(source: Measure, target: Measure, columns: list[str] | None, spec: Spec) -> Problem:
+    spec.for_rows(len(source), len(target)).plans(Limits(), source.dim)  # For their refusals.
+    return Problem.of_tables(source, target, columns, spec)

@@ -6,12 +6,14 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
+from typing import Literal
 
 from semidual.core.errors import InvalidInput
 from semidual.core.tables.media import Format
 from semidual.library.inputs import FilePath, is_same
 
 Pieces = Iterable[bytes | memoryview]
+ExportFormat = Literal["safetensors", "onnx"]
 
 MOST_NAME_BYTES = 200
 

@@ -2,7 +2,7 @@
 
 import io
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Loaded:
     limits: Limits
 
     @classmethod
-    def of(cls, data: Any, options: Options, limits: Limits) -> "Loaded":
+    def of(cls, data: Any, options: Options, limits: Limits) -> Loaded:
         if is_path(data):
             content, declared = Path(data).read_bytes(), Format.of_file(os.fspath(data))
             return cls(data, *formats.load(content, declared, options, limits), options, limits)
@@ -55,10 +55,8 @@ class Loaded:
 
     def write(self, features: Features, points: Array, path: Path, format_: Format | None) -> None:
         """With no format, in the file's own."""
-        table, format_ = self.table, format_ or self.format
+        format_ = format_ or self.format
         assert format_, "Only files are written."
-        formats.check_written_size(table, format_, self.limits)
-        if self.format == Format.TSV and format_ == Format.CSV and table.dialect:
-            table = replace(table, dialect=replace(table.dialect, separator=",", decimal_mark="."))
-        pieces = formats.write(table, features, points, format_)
+        formats.check_written_size(self.table, format_, self.limits)
+        pieces = formats.write(self.table, features, points, format_)
         outputs.write(path, outputs.zipped(pieces) if path.suffix.lower() == ".gz" else pieces)

@@ -3,7 +3,6 @@
 The service and the library both decide it here, on the same rows, and so decide alike.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from semidual.core.errors import InvalidInput
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.reference import choose_reference
 from semidual.core.spec.experiment import FEWEST_ROWS
-from semidual.core.tables.features import align
+from semidual.core.tables.features import match
 
 CANDIDATE_ROWS = 3000
 CANDIDATE_NUMBERS = 2**25  # In all candidates together.
@@ -56,12 +55,16 @@ def pick_reference(candidates: Sequence[Candidate]) -> int:
 def line_up(
     batch: Sequence[str] | None, reference: Sequence[str] | None, dims: tuple[int, int]
 ) -> list[int]:
-    """`align`, in a correction's words."""
-    try:
-        return align(batch, reference, dims)
-    except InvalidInput as error:
-        message = re.sub(r"\b([Tt]he) source has", r"\1 batch has", str(error))
-        raise InvalidInput(re.sub(r"\b([Tt]he) target has", r"\1 reference has", message)) from None
+    """The order in which the reference's columns line up with the batch's."""
+    if batch and reference:
+        match(batch, reference, "The batch")
+        return match(reference, batch, "The reference")
+    if dims[0] != dims[1]:
+        raise InvalidInput(
+            f"The batch has {dims[0]} columns and the reference has {dims[1]}. "
+            "Both need the same dimension; choose them with `columns`."
+        )
+    return list(range(dims[0]))
 
 
 def check_rows(rows: int, owner: str) -> None:
@@ -73,6 +76,6 @@ def check_rows(rows: int, owner: str) -> None:
 
 def _order(first: Candidate, other: Candidate) -> list[int] | None:
     try:
-        return align(first.names, other.names, (first.rows.dim, other.rows.dim))
+        return line_up(first.names, other.names, (first.rows.dim, other.rows.dim))
     except InvalidInput:
         return None

@@ -49,18 +49,19 @@ def on_offer(group: Group, plugins: Sequence[Plugin]) -> list[Offer]:
     return [*map(Offer, BUILT_IN[group]), *added.values()]
 
 
-def check_names(spec: Spec, plugins: Sequence[Plugin]) -> None:
+def check_names(spec: Spec, plugins: Sequence[Plugin], exempt: str | None = None) -> None:
+    """Refuses a solver or a pair that is neither built in nor among the `plugins`."""
+
+    def check(field: str, name: str | None, group: Group) -> None:
+        known = [offer.name for offer in on_offer(group, plugins)]
+        if name not in (None, exempt, *known):
+            raise InvalidInput(
+                f"{field}: {name!r} is not installed. Pick from {', '.join(known)}, or install "
+                "its plug-in where the study runs, and restart any workers."
+            )
+
     if isinstance(spec.problem, Benchmark):
-        check_name("problem.benchmark", spec.problem.benchmark, on_offer(PAIRS, plugins))
+        check("problem.benchmark", spec.problem.benchmark, PAIRS)
     for name, solver in spec.entrants.items():
-        if solver.estimator:
-            field = f"solvers.{name}.estimator" if name else "solver.estimator"
-            check_name(field, solver.estimator, on_offer(SOLVERS, plugins))
-
-
-def check_name(field: str, name: str, offers: Sequence[Offer]) -> None:
-    if name not in (known := [offer.name for offer in offers]):
-        raise InvalidInput(
-            f"{field}: {name!r} is not installed. Pick from {', '.join(known)}, or install its "
-            "plug-in where the study runs, and restart any workers."
-        )
+        field = f"solvers.{name}.estimator" if name else "solver.estimator"
+        check(field, solver.estimator, SOLVERS)

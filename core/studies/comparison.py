@@ -7,7 +7,7 @@ import numpy as np
 
 from semidual.core.reports import Report
 from semidual.core.studies.lines import TINY, Interval, margin
-from semidual.core.studies.rate import Measured, by_size
+from semidual.core.studies.measured import Measured, by_size
 from semidual.core.studies.rate_report import ErrorSource
 
 

@@ -6,6 +6,7 @@ from semidual.core.studies.lines import Line
 from semidual.core.studies.rate_report import Rate
 
 MOST_SAMPLES = 1e12
+FLAT = -0.1  # On this slope, twice the rows gain 7%.
 
 
 def add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
@@ -37,15 +38,28 @@ def summary(report: Rate, asked: bool) -> str:
             None: ", but there are too few runs to compare it with the theory: add seeds or sizes",
         }[report.versus_theory]
         sentences = [f"The slope against {report.axis.upper()} is {report.slope:.2f}{comparison}."]
-    if report.floor:
-        sentences.append("The curve has flattened into a floor, so the line is not extrapolated.")
+    sentences.append(_whether_rows_help(report))
     if report.reference and report.reference.blind:
         sentences.append(
-            "The reference is a closed-form map, so its bias cannot be seen: the true error may "
-            "be much larger, and no number of samples is given."
+            "That is only the part of the error that can be seen. The reference map does not "
+            "match the target, so its bias cannot be seen: each error is a lower bound, and no "
+            "number of samples is given."
         )
     elif asked and report.samples_needed is None:
         sentences.append("The line does not show that more samples would reach the target error.")
     if report.missing:
         sentences.append(f"Missing: {len(report.missing)} of the runs failed or were cancelled.")
     return " ".join(sentences)
+
+
+def _whether_rows_help(report: Rate) -> str:
+    if report.slope is None:
+        return "Until then, it is not known whether more rows would help."
+    if report.floor:
+        return "More rows would not help: the curve has flattened into a floor."
+    if report.slope > FLAT:
+        return "More rows would help little or not at all: the error hardly falls with them."
+    gain = f"twice as many cut the error by about {1 - 2**report.slope:.0%}"
+    if report.slope_ci and report.slope_ci[1] < 0:
+        return f"More rows would help: {gain}."
+    return f"More rows may help: so far {gain}, but that could be chance."

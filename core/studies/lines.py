@@ -31,16 +31,17 @@ class Line:
     y: Array
     variances: Array
     seeds: Array
+    edges: Array | None = None  # Each point's least and greatest y, where y is only estimated.
 
     @classmethod
-    def through(cls, sizes: Sequence[int], errors: Sequence[Sequence[float]]) -> "Line":
+    def through(cls, sizes: Sequence[int], errors: Sequence[Sequence[float]]) -> Line:
         logs = [np.log10(np.add(cell, TINY)) for cell in errors]
         spread = np.array([log.var(ddof=1) if len(log) > 1 else np.nan for log in logs])
         seeds = np.array([len(cell) for cell in errors], dtype=float)
         means = np.log10([np.mean(cell) + TINY for cell in errors])
         return cls(np.log10(sizes), means, spread / seeds, seeds)
 
-    def __getitem__(self, part: slice) -> "Line":
+    def __getitem__(self, part: slice) -> Line:
         return Line(self.x[part], self.y[part], self.variances[part], self.seeds[part])
 
     @property
@@ -81,8 +82,11 @@ class Line:
             variance = weights @ weights * (self.residuals @ self.residuals) / freedom
         else:
             return None
-        centre, reach = float(weights @ self.y), margin(variance, freedom)
-        return centre - reach, centre + reach
+        centres = weights @ (
+            self.y if self.edges is None else np.column_stack([self.y, self.edges])
+        )
+        reach = margin(variance, freedom)
+        return float(centres.min() - reach), float(centres.max() + reach)
 
     def has_floor(self) -> bool:
         """Whether the last points are nearly flat, and significantly flatter than the first."""

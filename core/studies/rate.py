@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from semidual.core.studies.conclusions import add_samples_needed, summary
-from semidual.core.studies.lines import Line
+from semidual.core.studies.estimates import corrected, error_range
+from semidual.core.studies.lines import TINY, Line
+from semidual.core.studies.measured import Measured, by_size
 from semidual.core.studies.rate_report import (
     THEORY,
     Axis,
@@ -22,48 +24,6 @@ from semidual.core.studies.rate_report import (
 
 BASELINE_NAMES = ("constant", "mean_shift", "linear", "quantile")
 WIDEST_INTERVAL = 1  # Of a slope. A wider one has room for a flat line or for twice the theory's.
-SHALLOWEST = -0.3  # The reference's error is not extrapolated along a flatter line than this.
-
-
-@dataclass(frozen=True)
-class Measured:
-    """A finished run."""
-
-    n: int
-    m: int
-    map_id: str | None
-    error: float
-    variance: float
-    baselines: dict[str, float]
-    rademacher: dict[str, float] | None
-    seconds: float = 0
-    seed: int = 0
-
-    @property
-    def draw(self) -> tuple[int, int, int]:
-        """Runs that agree in this learned from the same rows."""
-        return self.n, self.m, self.seed
-
-
-def by_size(runs: Sequence[Measured]) -> list[list[Measured]]:
-    cells = defaultdict(list)
-    for run in sorted(runs, key=lambda run: run.draw):
-        cells[run.n, run.m].append(run)
-    return list(cells.values())
-
-
-def corrected(runs: Sequence[Measured], reference: Reference | None) -> list[Measured]:
-    """With estimates of the true errors in place of the distances to a `reference`."""
-    if reference is None:
-        return list(runs)
-    return [
-        replace(
-            run,
-            error=run.error + reference.error,
-            baselines={name: error + reference.error for name, error in run.baselines.items()},
-        )
-        for run in runs
-    ]
 
 
 def rate(
@@ -74,7 +34,7 @@ def rate(
 ) -> Rate:
     """With a `reference`, the runs' errors are distances to it. `status` goes into the report."""
     cells = by_size(corrected(runs, reference))
-    points = [_point(cell) for cell in cells]
+    points = [_point(cell, reference) for cell in cells]
 
     axis, swept = _main_sweep(points)
     line = _line(swept, axis)
@@ -103,14 +63,15 @@ def rate(
 
 def _mean(cell: list[Measured], errors: list[float]) -> BaselinePoint:
     error, run = sum(errors) / len(errors), cell[0]
-    return BaselinePoint(n=run.n, m=run.m, error=error, l2_uvp=100 * error / (run.variance or 1))
+    return BaselinePoint(n=run.n, m=run.m, error=error, l2_uvp=run.l2_uvp(error))
 
 
-def _point(cell: list[Measured]) -> Point:
+def _point(cell: list[Measured], reference: Reference | None) -> Point:
     errors = [run.error for run in cell]
     return Point(
         **dict(_mean(cell, errors)),
         error_std=float(np.std(errors, ddof=1)) if len(errors) > 1 else None,
+        error_range=error_range(cell, reference) if reference else None,
         errors=errors,
         seeds=len(errors),
         map_ids=[run.map_id for run in cell if run.map_id],
@@ -137,7 +98,10 @@ def _main_sweep(points: list[Point]) -> tuple[Axis, list[Point]]:
 def _line(points: list[Point], axis: Axis) -> Line | None:
     if len(points) < 2:
         return None
-    return Line.through([getattr(p, axis) for p in points], [p.errors for p in points])
+    line = Line.through([getattr(p, axis) for p in points], [p.errors for p in points])
+    ranges = [point.error_range or (point.error, None) for point in points]
+    edges = [(low, high or p.error) for p, (low, high) in zip(points, ranges, strict=True)]
+    return replace(line, edges=np.log10(np.add(edges, TINY)))
 
 
 def _slope(line: Line | None) -> Slope:
@@ -160,22 +124,6 @@ def _slope(line: Line | None) -> Slope:
             low, high = 10 ** np.clip(line.interval_at(x) or (), -300, 300)
             slope.band.append((10**x, low, high))
     return slope
-
-
-def with_own_error(reference: Reference, runs: Sequence[Measured]) -> Reference | None:
-    """What the distances to the reference miss: the line's value at the reference's size.
-
-    Refitting with it added would overshoot, since the runs share only part of that error.
-    """
-    axis, swept = _main_sweep([_point(cell) for cell in by_size(runs)])
-    if (line := _line(swept, axis)) is None:
-        return None
-    size, last = getattr(reference, axis), swept[-1]
-    if swept[0].n != last.n and swept[0].m != last.m:  # The scarcer sample then counts for more.
-        size = last.n * (1 / last.n + 1 / last.m) / (1 / reference.n + 1 / reference.m)
-    reach = np.log10(size) - line.x.mean()
-    error = float(10 ** (line.y.mean() + min(line.slope, SHALLOWEST) * reach))
-    return reference.model_copy(update={"error": error})
 
 
 def _complexities(runs: Sequence[Measured]) -> dict[str, Complexity] | None:

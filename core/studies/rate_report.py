@@ -9,7 +9,6 @@ from semidual.core.reports import MapInfo, Report
 from semidual.core.studies.lines import Interval
 
 THEORY = -0.5
-VISIBLE_BEND = 1e-4  # Of the target's variance. Curves in narrow columns alone stay below it.
 Axis = Literal["n", "m"]
 ErrorSource = Literal["ground_truth", "estimated"]
 
@@ -22,17 +21,16 @@ class Reference(Report):
     n: int
     m: int
     blind: bool = False
-    """It is too plain to stand in for the truth: its bias may be most of the error."""
+    """It still differs from the target. That bias is unseen, so the errors are lower bounds."""
     error: float = 0
-    """Its own error, read off the fitted line. Every point includes it."""
+    """Its own error, as estimated. Every point includes it."""
 
     @staticmethod
-    def of(map_id: str | None, info: MapInfo) -> "Reference":
-        """Networks can bend any way. Curves are believed if the cost sees them, and they fit."""
+    def of(map_id: str | None, info: MapInfo) -> Reference:
+        """Maps of earlier releases have no status, and are believed if they have networks."""
         n, m = info.training["rows"] or (0, 0)
-        bent = info.training.get("bend", 0) > VISIBLE_BEND
-        fits = info.estimator == "quantile" and bent and info.quality.status_after != "differs"
-        blind = info.diagnostics is None and not fits
+        status = info.quality.status_after
+        blind = status == "differs" if status else info.diagnostics is None
         return Reference(map_id=map_id, estimator=info.estimator, n=n, m=m, blind=blind)
 
 
@@ -45,6 +43,8 @@ class BaselinePoint(Report):
 
 class Point(BaselinePoint):
     error_std: float | None
+    error_range: tuple[float, float | None] | None = None
+    """If the error is estimated, where the true one lies. A blind reference leaves it no top."""
     errors: list[float]
     seeds: int
     map_ids: list[str]

@@ -9,7 +9,9 @@ from semidual.core.errors import InvalidInput
 from semidual.core.reports import MapInfo
 from semidual.core.spec.experiment import RunPlan, Spec
 from semidual.core.studies.comparison import Comparison, compare
-from semidual.core.studies.rate import Measured, corrected, rate, with_own_error
+from semidual.core.studies.estimates import corrected, with_own_error
+from semidual.core.studies.measured import Measured
+from semidual.core.studies.rate import rate
 from semidual.core.studies.rate_report import ErrorSource, Rate, Reference
 from semidual.core.tables.features import listed
 
@@ -71,12 +73,13 @@ class Results:
 
     @cached_property
     def _reference(self) -> Reference | None:
-        """Each solver's line gives a guess at its error. Only a good solver's is near the mark."""
+        """Each solver's runs give a guess at its error. Only a good solver's is near the mark."""
         if self.reference_info is None:
             return None
         reference = Reference.of(self.records[0].map_id, self.reference_info)
-        guesses = [with_own_error(reference, self._measured(name)) for name in self.names]
-        return min(filter(None, guesses), key=lambda guess: guess.error, default=reference)
+        of_each = filter(None, map(self._measured, self.names))
+        guesses = [with_own_error(reference, runs) for runs in of_each]
+        return min(guesses, key=lambda guess: guess.error, default=reference)
 
     def _measured(self, solver: str) -> list[Measured]:
         return [

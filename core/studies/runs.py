@@ -1,5 +1,6 @@
 """One run: have a solver learn a map from a draw, and score it."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ Move = Callable[[Array], Array]
 class Scores(Measurements):
     seconds: float
     """To learn the map and move the test points."""
+    standard_error: float
+    """Of the error, as a mean over the test points."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +68,17 @@ def run(
     def error_of(transport: Move) -> float:
         return mean_squared_error(test.points.pushed(transport), test.images)
 
-    error, seconds = error_of(move), time.perf_counter() - started
+    moved, seconds = test.points.pushed(move), time.perf_counter() - started
+    error = mean_squared_error(moved, test.images)
     if not np.isfinite(error):
         raise Diverged("Training diverged: the map is not finite on the test points.")
     names = [*BASELINES] if spec.kind == "estimation" else []
     if spec.entropic:
         names.append("entropic")
+    squares = np.square(moved.points - test.images).sum(axis=1)
     scores = Scores(
         error=error,
+        standard_error=math.sqrt(moved.variance_of_mean(squares)),
         seconds=seconds,
         variance=float(Measure(test.images, test.points.weights).variances.sum()),
         baselines={name: error_of(ESTIMATORS[name](*draw.samples)) for name in names},

@@ -8,18 +8,32 @@ if TYPE_CHECKING:
     from semidual.core.maps.map import Map
     from semidual.library.client import Client
     from semidual.library.correction import Corrected, correct
+    from semidual.library.findings import Study
     from semidual.library.local import fit, load
+    from semidual.library.studies import study
 
-__all__ = ["Client", "Corrected", "Map", "SemidualError", "correct", "fit", "load"]
+__all__ = [
+    "Client",
+    "Corrected",
+    "Map",
+    "SemidualError",
+    "Study",
+    "correct",
+    "fit",
+    "load",
+    "study",
+]
 
 _HOMES = {
     "Client": "library.client",
     "Corrected": "library.correction",
     "Map": "core.maps.map",
     "SemidualError": "core.errors",
+    "Study": "library.findings",
     "correct": "library.correction",
     "fit": "library.local",
     "load": "library.local",
+    "study": "library.studies",
 }
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import semidual
 from tests.maps.test_export import run
 
 
@@ -19,3 +20,14 @@ def test_the_onnx_file_moves_rows_as_the_service_does(stack, fitted, direction, 
 def test_an_unknown_format_or_map_is_refused(stack, fitted):
     assert stack.get(f"/maps/{fitted['map_id']}/export?format=pickle").status_code == 422
     assert stack.get("/maps/none/export?format=onnx").status_code == 404
+
+
+@pytest.mark.slow
+def test_the_client_and_the_command_line_export_onnx(stack, fitted, rng):
+    id_, points = fitted["map_id"], rng.normal(size=(30, 2)).astype(np.float32)
+    stack.cli("export", id_, "--format", "onnx", "--direction", "inverse", check=True)
+    with semidual.Client(stack.url) as client:
+        client.export(id_, stack.folder / "map.onnx")
+        for name, direction in [(f"{id_}-inverse.onnx", "inverse"), ("map.onnx", "forward")]:
+            moved = run((stack.folder / name).read_bytes(), points)
+            np.testing.assert_allclose(moved, client.transport(id_, points, direction), atol=2e-5)

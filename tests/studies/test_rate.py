@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from semidual.core.studies.estimates import with_own_error
 from semidual.core.studies.lines import Line
-from semidual.core.studies.rate import Measured, rate, with_own_error
+from semidual.core.studies.measured import Measured
+from semidual.core.studies.rate import rate
 from semidual.core.studies.rate_report import Reference
+from tests.fixtures import FIRST_MAP
 
 SIZES = [100, 300, 1000, 3000, 10_000]
 
@@ -55,6 +58,7 @@ def test_one_size_has_no_slope():
 def test_a_floor_is_named_and_not_extrapolated():
     found = report(lambda n, _: 1 / n + 0.003, target_error=1e-4)
     assert found.floor
+    assert "More rows would not help" in found.summary
     assert found.samples_needed is None
 
 
@@ -73,15 +77,46 @@ def test_samples_needed_is_where_the_line_meets_the_target():
     assert 20_000 < low < 40_000 < high < 80_000
 
 
-def test_the_line_at_the_references_size_is_added_to_every_distance():
+def test_the_last_distance_at_the_references_size_is_added_to_every_distance():
     reference = Reference(map_id="r", estimator="neural", n=40_000, m=40_000)
-    found = report(lambda n, _: n**-0.7, noise=0, reference=reference)
-    assert found.reference.error == pytest.approx(40_000**-0.7)
-    assert [p.error for p in found.points] == pytest.approx([n**-0.7 + 40_000**-0.7 for n in SIZES])
+    found = report(lambda n, _: n**-0.5, noise=0, reference=reference)
+    assert found.reference.error == pytest.approx(40_000**-0.5)
+    assert [p.error for p in found.points] == pytest.approx([n**-0.5 + 40_000**-0.5 for n in SIZES])
+
+
+@pytest.mark.parametrize("shared", [0, 0.3])
+def test_the_ranges_cover_a_truth_whose_error_the_reference_partly_shares(shared):
+    def distance(n, _):
+        """Between two errors of squared lengths n^-0.5 and 40,000^-0.5, at the cosine `shared`."""
+        return n**-0.5 + 40_000**-0.5 - 2 * shared * (n * 40_000) ** -0.25
+
+    reference = Reference(map_id="r", estimator="neural", n=40_000, m=40_000)
+    found = report(distance, noise=0, reference=reference, target_error=0.005)
+    assert all(p.error_range[0] < p.n**-0.5 < p.error_range[1] for p in found.points)
+    assert found.samples_needed_ci[0] < 40_000 < found.samples_needed_ci[1]
+
+
+@pytest.mark.parametrize(
+    ("has_networks", "status", "blind"),
+    [
+        (True, "undecided", False),
+        (True, "differs", True),
+        (False, "matches", False),
+        (False, "differs", True),
+        (True, None, False),
+        (False, None, True),
+    ],
+)
+def test_a_reference_is_blind_if_it_differs_from_the_target(has_networks, status, blind):
+    info = FIRST_MAP.info.model_copy(deep=True)
+    info.quality.status_after = status
+    info.diagnostics = info.diagnostics if has_networks else None
+    assert Reference.of("r", info).blind == blind
 
 
 def test_a_closed_form_reference_gives_a_warning_and_no_number():
     reference = Reference(map_id="r", estimator="linear", n=40_000, m=40_000, blind=True)
     found = report(lambda n, _: 1 / n, reference=reference, target_error=1e-5)
     assert found.samples_needed is None
-    assert "bias cannot be seen" in found.summary
+    assert "bias cannot be seen: each error is a lower bound" in found.summary
+    assert {point.error_range[1] for point in found.points} == {None}
