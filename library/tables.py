@@ -47,7 +47,8 @@ class Loaded:
             import anndata
 
             content = b"".join(formats.write(self.table, features, points, self.format))
-            return anndata.read_h5ad(io.BytesIO(content))
+            # It hands its argument to h5py, which takes an open file as well as a path.
+            return anndata.read_h5ad(io.BytesIO(content))  # type: ignore[arg-type]
         cells = self.table.with_points(features.columns, points, features.kept)
         if cells.names is None or len(set(cells.labels)) < cells.width:
             return cells.cells

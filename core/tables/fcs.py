@@ -107,7 +107,7 @@ def _recording(data: bytes, limits: Limits) -> Recording:
     if flow.time_index is not None:
         per_unit[flow.time_index] /= timestep
     kind = keywords["$DATATYPE"].upper()
-    needs_double = kind == "D" or (kind == "I" and stored.max() > EXACT_IN_SINGLE)
+    needs_double = kind == "D" or (kind == "I" and int(stored.max()) > EXACT_IN_SINGLE)
     spill = spillover.read(keywords, [channel.detector for channel in channels])
     return Recording(spelt, channels, amplifiers, flow.as_array(), per_unit, needs_double, spill)
 
