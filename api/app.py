@@ -6,9 +6,9 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from prometheus_client import CollectorRegistry
 
 from semidual.api import errors, metrics
+from semidual.api.cache import MapCache
 from semidual.api.dispatcher import Dispatcher
 from semidual.api.guard import Guard
 from semidual.api.routes import (
@@ -21,7 +21,7 @@ from semidual.api.routes import (
     plugins,
     results,
 )
-from semidual.api.service import MapCache, Service
+from semidual.api.service import Service
 from semidual.api.watch import Watch
 from semidual.core.settings import Settings
 from semidual.core.store.database import Database
@@ -38,8 +38,6 @@ def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -
     )
     cache = MapCache(database, settings.map_cache_bytes)
     app.state.service = Service(settings, database, dispatcher, cache, Watch(database))
-    app.state.metrics = CollectorRegistry()
-    app.state.metrics.register(metrics.Jobs(database))
 
     for routes in (maps, experiments, results, datasets, benchmarks, plugins, health, dashboard):
         app.include_router(routes.router)
@@ -49,5 +47,5 @@ def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -
     app.mount("/dashboard", StaticFiles(directory=dashboard.FOLDER))
     errors.install(app)
     app.add_middleware(Guard, settings)
-    app.add_middleware(metrics.Requests, app.state.metrics)
+    metrics.install(app, database)
     return app

@@ -1,11 +1,12 @@
 """Prometheus metrics: requests as this process saw them, and jobs as the database has them."""
 
-import time
 from collections.abc import Iterator
 
+from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily, Metric, SummaryMetricFamily
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from prometheus_fastapi_instrumentator import Instrumentator
+from prometheus_fastapi_instrumentator.metrics import Info
 
 from semidual.core.store import queue, summaries, workers
 from semidual.core.store.database import Database
@@ -27,28 +28,17 @@ class Jobs:
         yield SummaryMetricFamily("semidual_run_seconds", "Runs that succeeded.", finished, seconds)
 
 
-class Requests:
-    """Middleware. Labels are route templates, so that users cannot add series."""
+def install(app: FastAPI, database: Database) -> None:
+    """Labels are route templates, so that users cannot add series."""
+    app.state.metrics = registry = CollectorRegistry()
+    registry.register(Jobs(database))
+    labels = ("method", "route")
+    count = Counter("semidual_http_requests", "Requests.", (*labels, "status"), registry=registry)
+    took = Histogram("semidual_http_request_seconds", "Time to answer.", labels, registry=registry)
 
-    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
-        self.app = app
-        labels = ("method", "route")
-        self.count = Counter(
-            "semidual_http_requests", "Requests.", (*labels, "status"), registry=registry
-        )
-        self.seconds = Histogram(
-            "semidual_http_request_seconds", "Time to answer.", labels, registry=registry
-        )
+    def observe(info: Info) -> None:
+        method = info.method if info.method in METHODS else "other"
+        count.labels(method, info.modified_handler, info.modified_status).inc()
+        took.labels(method, info.modified_handler).observe(info.modified_duration_without_streaming)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.perf_counter()
-
-        async def observe(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                method = scope["method"] if scope["method"] in METHODS else "other"
-                route = getattr(scope.get("route"), "path", "other")
-                self.count.labels(method, route, message["status"]).inc()
-                self.seconds.labels(method, route).observe(time.perf_counter() - started)
-            await send(message)
-
-        await self.app(scope, receive, observe)
+    Instrumentator(should_group_status_codes=False).add(observe).instrument(app)
