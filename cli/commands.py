@@ -24,11 +24,12 @@ from semidual.cli.options import (
 )
 from semidual.core.choices import Direction
 from semidual.core.errors import InvalidInput
+from semidual.library import outputs
 from semidual.library.client import Client
-from semidual.library.outputs import ExportFormat, check_apart
 
 app = typer.Typer()
 
+MapName = Annotated[str, Argument(metavar="MAP", help="A map's id or file, or 'latest'.")]
 SolverName = Annotated[str | None, Option(help="One of the study's solvers. Default: the first.")]
 
 
@@ -53,7 +54,7 @@ app.command()(fitting.fit)
 
 @app.command()
 def transport(
-    map_id: Annotated[str, Argument(metavar="MAP", help="A map's id or file, or 'latest'.")],
+    map_id: MapName,
     file: File,
     output: Output = None,
     direction: Direction = "forward",
@@ -73,8 +74,8 @@ def transport(
     options = table_options(columns, header, sheet, drop_bad_rows, matrix)
     plain = file.with_suffix("") if file.suffix.lower() == ".gz" else file
     output = output or plain.with_suffix(f".moved{plain.suffix}")
-    check_apart([output], [file, map_id])
-    if map_id.endswith(".safetensors") or (map_id != "latest" and Path(map_id).is_file()):
+    outputs.check_apart([output], [file, map_id])
+    if _is_map_file(map_id):
         from semidual.core.tables.table import Options
         from semidual.library import local
 
@@ -134,21 +135,40 @@ def cancel(experiment_id: str, as_json: AsJson = False, url: Url = None) -> None
 
 @app.command()
 def export(
-    map_id: Annotated[str, Argument(metavar="MAP", help="A map's id, or 'latest'.")],
+    map_id: MapName,
     output: Output = None,
     format: Annotated[
-        ExportFormat | None, Option(help="Default: onnx if the output ends so, or safetensors.")
+        outputs.ExportFormat | None,
+        Option(help="Default: onnx if the output ends so, or safetensors."),
     ] = None,
     direction: Annotated[Direction, Option(help="Which way an ONNX file moves.")] = "forward",
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Save a map's file, which semidual.load opens with no service, or an ONNX file."""
-    client = Client(url)
-    map_id = _map_id(client, map_id)
-    usual = f"{map_id}-{direction}.onnx" if format == "onnx" else f"{map_id}.safetensors"
-    client.export(map_id, output := output or Path(usual), format, direction)
+    """Save a map's file, which semidual.load opens with no service, or an ONNX file.
+
+    A map's file becomes ONNX with no service.
+    """
+    format = outputs.export_format(output or "", format)
+    ending = f"-{direction}.onnx" if format == "onnx" else ".safetensors"
+    if _is_map_file(map_id):
+        if format != "onnx":
+            raise InvalidInput(f"{map_id} is a map's file already. For ONNX, add --format onnx.")
+        from semidual.library import local
+
+        output = output or Path(map_id.removesuffix(".safetensors") + ending)
+        outputs.check_apart([output], [map_id])
+        outputs.write(output, [local.load(map_id).to_onnx(direction)])
+    else:
+        client = Client(url)
+        map_id = _map_id(client, map_id)
+        output = output or Path(map_id + ending)
+        client.export(map_id, output, format, direction)
     display.show({"output": str(output)}, as_json, lambda _: display.say(f"Wrote {output}."))
+
+
+def _is_map_file(name: str) -> bool:
+    return name.endswith(".safetensors") or (name != "latest" and Path(name).is_file())
 
 
 def _map_id(client: Client, name: str) -> str:

@@ -33,6 +33,17 @@ def wanted_format(path: Path, output: Path) -> Format | None:
     )
 
 
+def export_format(output: FilePath, asked: ExportFormat | None) -> ExportFormat:
+    """Unless one is asked for, a name that ends in .onnx gets ONNX."""
+    suffix = Path(output).suffix.lower()
+    if suffix in (".pt", ".pth"):
+        raise InvalidInput(
+            f"No {suffix} file can be written. For a torch module, export a .safetensors file, "
+            "and call `semidual.load(path).to_torch()`."
+        )
+    return asked or ("onnx" if suffix == ".onnx" else "safetensors")
+
+
 def check_apart(outputs: Iterable[Path], inputs: list[FilePath]) -> None:
     for output in outputs:
         if output.exists() and any(is_same(output, path) for path in inputs):

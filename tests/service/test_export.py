@@ -1,8 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
+import torch
 
 import semidual
+from tests.fixtures import FIRST_MAP
 from tests.maps.test_export import run
+from tests.servers import Stack
 
 
 @pytest.mark.slow
@@ -31,3 +36,25 @@ def test_the_client_and_the_command_line_export_onnx(stack, fitted, rng):
         for name, direction in [(f"{id_}-inverse.onnx", "inverse"), ("map.onnx", "forward")]:
             moved = run((stack.folder / name).read_bytes(), points)
             np.testing.assert_allclose(moved, client.transport(id_, points, direction), atol=2e-5)
+
+
+@pytest.mark.slow
+def test_the_client_loads_a_map_whose_module_moves_rows_as_the_service_does(stack, fitted, rng):
+    id_, points = fitted["map_id"], rng.normal(size=(30, 2))
+    with semidual.Client(stack.url) as client:
+        moved = client.load(id_).to_torch("inverse")(torch.tensor(points))
+        np.testing.assert_allclose(moved, client.transport(id_, points, "inverse"), atol=2e-5)
+
+
+@pytest.mark.slow
+def test_the_command_line_turns_a_maps_file_into_onnx_with_no_service(tmp_path, rng):
+    FIRST_MAP.save(tmp_path / "old.safetensors")
+    points = rng.normal(size=(30, 2)).astype(np.float32)
+    with Stack(tmp_path) as unstarted:
+        export = partial(unstarted.cli, "export", "old.safetensors")
+        export("--format", "onnx", "--direction", "inverse", check=True)
+        assert "add --format onnx" in export().stderr
+        assert "to_torch()" in export("-o", "map.pt").stderr
+        assert "would overwrite" in export("--format", "onnx", "-o", "old.safetensors").stderr
+    moved = run((tmp_path / "old-inverse.onnx").read_bytes(), points)
+    np.testing.assert_allclose(moved, FIRST_MAP.inverse(points), atol=2e-5)
