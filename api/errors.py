@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from semidual.core import errors
+from semidual.core.spec.faults import field_name
 from semidual.core.store.database import DISK_FULL, is_disk_full
 
 MEDIA_TYPE = "application/problem+json"
@@ -107,13 +108,7 @@ def install(app: FastAPI) -> None:
 
 
 def _field_error(item: Mapping[str, Any]) -> FieldError:
-    """Pydantic's path also names the members of unions, which users never wrote."""
-    path = [
-        str(part)[:50]
-        for part in item["loc"][1:]
-        if part not in ("Benchmark", "Datasets", "Batches", "Size", "Pair")
-    ]
-    field = "body" if item["type"] == "json_invalid" else ".".join(path) or "body"
+    field = "body" if item["type"] == "json_invalid" else field_name(item["loc"][1:]) or "body"
     return FieldError(field=_printable(field), message=item["msg"].removeprefix("Value error, "))
 
 

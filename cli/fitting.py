@@ -27,7 +27,8 @@ from semidual.core.choices import Preset
 from semidual.core.errors import InvalidInput
 from semidual.library.client import Client
 from semidual.library.connection import Json
-from semidual.library.inputs import solver_settings, two_samples
+from semidual.library.inputs import two_samples
+from semidual.library.keywords import solver_fields
 
 
 def fit(
@@ -117,4 +118,4 @@ def _solvers(entries: list[str], preset: Preset) -> Json:
             solvers[name] = json.loads(settings) if has_settings else name
         except ValueError as error:
             raise InvalidInput(f"--solver {name}: its settings are not JSON: {error}.") from error
-    return {"solvers": solver_settings(solvers)}
+    return solver_fields(None, solvers)

@@ -1,7 +1,8 @@
 """Failures that a user can act on. Each message names the cause and the remedy."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 
 class SemidualError(Exception):
@@ -62,6 +63,15 @@ class FailedBatchWarning(UserWarning):
 
 class FailedRunWarning(UserWarning):
     """Some runs of a study failed, and the others went on."""
+
+
+@contextmanager
+def naming(table: str) -> Iterator[None]:
+    """Says which of several tables a refusal is about."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise type(error)(f"{table}: {error}") from error
 
 
 def describe_left_out(reasons: Mapping[str, str]) -> str:

@@ -5,23 +5,21 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 from urllib.parse import unquote
 
 import httpx
 
 from semidual.core.choices import Direction
 from semidual.core.errors import FailedRunWarning, SemidualError, warn_failed, warn_outside
+from semidual.library import outputs
 from semidual.library.connection import Json, ServiceError
-from semidual.library.inputs import (
-    FilePath,
-    TableOptions,
-    check_problem,
-    pop_table_options,
-    solver_settings,
-)
-from semidual.library.outputs import ExportFormat, wanted_format
+from semidual.library.inputs import FilePath, TableOptions
+from semidual.library.keywords import check_problem, pop_table_options, solver_fields
 from semidual.library.uploads import Uploader
+
+if TYPE_CHECKING:
+    from semidual.core.maps.map import Map
 
 __all__ = ["Client", "ExperimentFailed", "ServiceError"]
 
@@ -64,6 +62,7 @@ class Client(Uploader):
         *,
         benchmark: str | None = None,
         dim: int | None = None,
+        solver: str | Mapping[str, Any] | None = None,
         solvers: Mapping[str, str | Mapping[str, Any]] | None = None,
         **spec: Any,
     ) -> Json:
@@ -73,8 +72,7 @@ class Client(Uploader):
         """
         about_samples = {key: spec.pop(key) for key in ABOUT_SAMPLES if key in spec}
         check_problem(benchmark, dim, source, target, *about_samples.values())
-        if solvers is not None:
-            spec["solvers"] = solver_settings(solvers)
+        spec |= solver_fields(solver, solvers)
         if benchmark is None:
             problem = self.upload_samples(
                 source, target, **about_samples, **pop_table_options(spec)
@@ -199,9 +197,9 @@ class Client(Uploader):
     ) -> Json:
         """Write the moved table in the format that `output`'s extension names."""
         query = {**options, "direction": direction, "t": t}
-        accept = {"Accept": wanted_format(Path(path), Path(output)) or "*/*"}
+        accept = {"Accept": outputs.wanted_format(Path(path), Path(output)) or "*/*"}
         response = self._send_file(f"/maps/{map_id}/transport", Path(path), query, headers=accept)
-        Path(output).write_bytes(response.content)
+        outputs.write(Path(output), [response.content])
         return {
             "output": os.fspath(output),
             "outside": int(response.headers["X-Points-Outside"]),
@@ -214,16 +212,22 @@ class Client(Uploader):
         self,
         map_id: str,
         path: FilePath,
-        format: ExportFormat | None = None,
+        format: outputs.ExportFormat | None = None,
         direction: Direction = "forward",
     ) -> None:
         """Save the map's file for `semidual.load`, or one `direction` of it as ONNX.
 
         With no `format`, a path that ends in .onnx gets ONNX.
         """
-        format = format or ("onnx" if Path(path).suffix.lower() == ".onnx" else "safetensors")
-        query = {"format": format, "direction": direction}
-        Path(path).write_bytes(self._request("GET", f"/maps/{map_id}/export", params=query).content)
+        query = {"format": outputs.export_format(path, format), "direction": direction}
+        content = self._request("GET", f"/maps/{map_id}/export", params=query).content
+        outputs.write(Path(path), [content])
+
+    def load(self, map_id: str) -> Map:
+        """The map itself, in this process, where it moves tensors and gives `to_torch`."""
+        from semidual.core.maps.map import Map
+
+        return Map.from_bytes(self._request("GET", f"/maps/{map_id}/export").content)
 
     def _outlast(self, experiment_id: str) -> Json:
         """The experiment once it has ended, even if some of its runs failed."""

@@ -13,6 +13,7 @@ import httpx
 
 from semidual.core.errors import InvalidInput, SemidualError, Unavailable
 from semidual.library.inputs import is_path
+from semidual.library.keywords import plain
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 OUTAGE_SECONDS = 60  # How long `watch` waits for a service that went away.
@@ -45,7 +46,7 @@ class Connection:
         self.http.close()
 
     def submit(self, spec: Json) -> Json:
-        return dict(self._request("POST", "/experiments", json=spec).json())
+        return dict(self._request("POST", "/experiments", json=plain(spec)).json())
 
     def watch(self, experiment_id: str) -> Iterator[Json]:
         """The experiment each time it changes, until it ends. It rides out a restart."""

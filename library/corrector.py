@@ -1,12 +1,10 @@
 """A correction's work: find the reference, then take each batch from its table to its result."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from semidual.core.devices import one_thread
-from semidual.core.errors import InvalidInput, SemidualError
+from semidual.core.errors import InvalidInput, SemidualError, naming
 from semidual.core.evaluation.labels import LabelScores
 from semidual.core.limits import Limits
 from semidual.core.measure.measure import Measure
@@ -55,7 +53,7 @@ class Corrector:
     def reference(self) -> tuple[Reference, Outcome]:
         """Its rows are kept as they are."""
         name = self._pick() if self.batches.reference is None else self.batches.reference
-        with _naming(name):
+        with naming(name):
             table, roles, keep = self.batches.open(name)
             features, labels = self._select(table, roles)
             check_rows(len(features.points), "The reference")
@@ -117,11 +115,3 @@ class Corrector:
         if learned_from.weights is None or learned_from.kept is None:
             return learned_from
         return all_rows(table, self.options, roles)
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInput as error:
-        raise type(error)(f"{name}: {error}") from error

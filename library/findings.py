@@ -49,13 +49,14 @@ class Study:
         from plotly.colors import qualitative
         from plotly.graph_objects import Figure
 
-        figure = Figure(layout={"template": "simple_white", "showlegend": True})
+        figure = Figure(layout={"template": "simple_white", "showlegend": True, "margin_t": 20})
         rates = [self.rate(name) for name in self.results.names]
         for rate, colour in zip(rates, cycle(qualitative.D3)):
             _add_rate(figure, rate, colour)
         error = "Estimated error" if self.results.error_source == "estimated" else "Error"
-        figure.update_xaxes(type="log", title=f"Sample size, {rates[0].axis.upper()}")
-        return figure.update_yaxes(type="log", title=f"{error} (mean squared)")
+        scale = {"type": "log", "minorloglabels": "complete", "dtick": "D2"}
+        figure.update_xaxes(scale, title=f"Sample size, {rates[0].axis.upper()}")
+        return figure.update_yaxes(scale, title=f"{error} (mean squared)")
 
     def __repr__(self) -> str:
         lines = [f"{name}: {self.rate(name).summary}" for name in self.results.names]

@@ -20,10 +20,6 @@ class TableOptions(TypedDict):
     matrix: NotRequired[str | None]
 
 
-def pop_table_options(keywords: dict[str, Any]) -> Any:
-    return {key: keywords.pop(key) for key in TableOptions.__annotations__ if key in keywords}
-
-
 def is_path(data: Any) -> TypeGuard[FilePath]:
     return isinstance(data, str | os.PathLike)
 
@@ -39,33 +35,6 @@ def two_samples(source: Any, target: Any, by: str | None, between: Any) -> list[
             "`by` names a column, and `between` two of its values: the source's and the target's."
         )
     return [(source, between[0]), (source if target is None else target, between[1])]
-
-
-def two_halves(truth: Any) -> tuple[Any, Any]:
-    if not isinstance(truth, tuple | list) or len(truth) != 2:
-        raise InvalidInput("`truth` is two tables: test points, and their true images.")
-    return truth[0], truth[1]
-
-
-def check_problem(benchmark: Any, dim: int | None, source: Any, *about_samples: Any) -> None:
-    """A study is on samples or on a benchmark, and takes nothing that belongs to the other."""
-    if benchmark is None and (source is None or dim is not None):
-        raise InvalidInput("Give two samples, or else a `benchmark` and its `dim`.")
-    if benchmark is not None and any(given is not None for given in (source, *about_samples)):
-        raise InvalidInput("A `benchmark` brings its own samples and truth. Leave those out.")
-
-
-def solver_settings(solvers: Any, function: str | None = None) -> dict[str, Any]:
-    """A spec's `solvers`, from settings or estimators' names. A function is named `function`."""
-    if not isinstance(solvers, Mapping):
-        raise InvalidInput("`solvers` is a dict, such as {'ours': {}, 'gaussian': 'linear'}.")
-    if function is None and any(map(callable, solvers.values())):
-        raise InvalidInput(
-            "The service runs no code that is sent to it. Install the solver as a plug-in, or "
-            "pass it to `semidual.study`."
-        )
-    named = {name: function if callable(each) else each for name, each in solvers.items()}
-    return {name: {"estimator": s} if isinstance(s, str) else s for name, s in named.items()}
 
 
 def named_batches(data: Any, reference: Any) -> tuple[dict[str, Any], str | None]:

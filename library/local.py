@@ -17,6 +17,7 @@ from semidual.core.spec.experiment import COFACTOR, RunPlan, Spec
 from semidual.core.tables.table import Options
 from semidual.library import outputs
 from semidual.library.jobs import Jobs
+from semidual.library.keywords import plain
 from semidual.library.samples import read_samples
 from semidual.library.tables import Loaded
 
@@ -52,17 +53,17 @@ def fit(
     `solver` overrides the preset's settings, as in an experiment's spec.
     """
     spec = Spec.of_fit(
-        {"preset": preset, **solver},
+        {"preset": preset, **plain(solver)},
         cost=cost,
         transform=transform,
         cofactor=cofactor,
         keep_shares=keep_shares,
-        seed=seed,
+        seed=plain(seed),
     )
     options = Options(columns, header, sheet, drop_bad_rows, matrix)
     problem = _problem(*read_samples(source, target, by, between, weights, options), spec)
     with Jobs(1, device, progress) as jobs:
-        neural = Neural(spec.request(RunPlan(seed)), seed, jobs.start("Fitting"))
+        neural = Neural(spec.request(RunPlan(spec.seed)), spec.seed, jobs.start("Fitting"))
         return fitting.fit(problem, Composite(neural)).map
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
-from semidual.core.errors import warn_left_out
+from semidual.core.errors import naming, warn_left_out
 from semidual.core.limits import Limits
 from semidual.core.measure.measure import Measure
 from semidual.core.spec.selection import Roles, rows_with, select
@@ -13,7 +14,8 @@ from semidual.core.tables import frames
 from semidual.core.tables.features import Features, align
 from semidual.core.tables.table import Options, Table
 from semidual.core.tables.weights import for_each_side, with_weights
-from semidual.library.inputs import two_halves, two_samples
+from semidual.library.inputs import two_samples
+from semidual.library.keywords import two_halves
 from semidual.library.tables import Loaded
 
 
@@ -47,7 +49,12 @@ def read_samples(
 
 def read_truth(truth: Any, columns: list[str] | None, dim: int, options: Options) -> Paired:
     """With its columns in the order of these, which are the samples'."""
-    x, y = (select(_table(half, options), options, Roles())[0] for half in two_halves(truth))
+
+    def features(field: str, half: Any) -> Features:
+        with naming(f"truth.{field}"):
+            return select(_table(half, options), options, Roles())[0]
+
+    x, y = starmap(features, two_halves(truth).items())
     of_points, of_images = pair_up(_Half.of(x), _Half.of(y), columns, dim)
     return Paired(Measure.of(x.points[:, of_points]), y.points[:, of_images])
 

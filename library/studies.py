@@ -22,11 +22,13 @@ from semidual.core.studies.results import Record, Results
 from semidual.core.studies.runs import run
 from semidual.core.tables.table import Options
 from semidual.library.findings import Study
-from semidual.library.inputs import check_problem, pop_table_options, solver_settings
 from semidual.library.jobs import Jobs
+from semidual.library.keywords import check_problem, plain, pop_table_options, solver_fields
 from semidual.library.samples import read_samples, read_truth
 
 FUNCTION = "<function>"  # Stands in a spec for a solver or a pair that the caller passed.
+
+type AnySolver = SolverFunction | str | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ def study(
     truth: Sequence[Any] | None = None,
     benchmark: str | PairFunction | None = None,
     dim: int | None = None,
-    solvers: Mapping[str, SolverFunction | str | Mapping[str, Any]] | None = None,
+    solver: AnySolver | None = None,
+    solvers: Mapping[str, AnySolver] | None = None,
     by: str | None = None,
     between: Sequence[Any] | None = None,
     weights: str | Sequence[Any] | None = None,
@@ -57,13 +60,15 @@ def study(
 
     The problem is two samples as in `fit`, perhaps with a `truth` of two tables: test points and
     their true images. Or it is a `benchmark` in `dim` dimensions: a name, or a function from
-    (n, dim, rng) to points and their images. Each of the `solvers` is a function from
-    (source, target, seed) to a map, an estimator's name, or a spec's `solver`. The other keywords
-    are the table options of `fit`, and the fields of a spec, such as `sample_sizes` and `seeds`.
+    (n, dim, rng) to points and their images. The `solver`, or each of several `solvers`, is a
+    function from (source, target, seed) to a map, an estimator's name, or a dict of settings. The
+    other keywords are the table options of `fit`, and a spec's fields, such as `sample_sizes`.
     """
     check_problem(benchmark, dim, source, target, truth, by, between, weights)
-    if solvers is not None:
-        spec["solvers"] = solver_settings(solvers, FUNCTION)
+    if callable(solver) and solvers is None:
+        solvers = {getattr(solver, "__name__", "yours"): solver}
+        solver = None
+    spec |= solver_fields(solver, solvers, FUNCTION)
     functions = {name: each for name, each in (solvers or {}).items() if callable(each)}
     if benchmark is None:
         options = Options(**pop_table_options(spec))
@@ -100,7 +105,7 @@ def _on_benchmark(benchmark: str | PairFunction, dim: int, fields: dict[str, Any
 
 
 def _checked(problem: Any, fields: dict[str, Any]) -> Spec:
-    spec = Spec.of_call(problem, **{"kind": "estimation", **fields})
+    spec = Spec.of_call(plain(problem), **{"kind": "estimation", **plain(fields)})
     if spec.kind != "estimation":
         raise InvalidInput("A study with no service is of the kind 'estimation'.")
     check_names(spec, installed(), exempt=FUNCTION)

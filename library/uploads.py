@@ -11,9 +11,9 @@ from semidual.library.inputs import (
     is_path,
     named_batches,
     outsider_name,
-    two_halves,
     two_samples,
 )
+from semidual.library.keywords import two_halves
 
 
 class Uploader(Connection):
@@ -70,27 +70,24 @@ class Uploader(Connection):
 
             target = lined_up(source, target)
         (source, first), (target, second) = two_samples(source, target, by, between)
-        halves = (
-            {} if truth is None else dict(zip(("points", "mapped"), two_halves(truth), strict=True))
-        )
+        halves = {} if truth is None else two_halves(truth)
 
-        def store(data: Any, weights: Any = None, **rows: Any) -> Any:
+        def store(field: str, data: Any, weights: Any = None, **rows: Any) -> Any:
             try:
                 dataset = self.upload(data, weights, **rows, **options)
             except ServiceError as error:
-                if is_path(data):
-                    raise ServiceError(error.status, f"{data}: {error}") from error
-                raise
+                name = data if is_path(data) else field
+                raise ServiceError(error.status, f"{name}: {error}") from error
             on_upload(dataset)
             return dataset["id"]
 
         of_source, of_target = self.side_weights(source, target, weights, **options)
         problem = {
-            "source": store(source, of_source, by=by, value=first),
-            "target": store(target, of_target, by=by, value=second),
+            "source": store("source", source, of_source, by=by, value=first),
+            "target": store("target", target, of_target, by=by, value=second),
         }
         if halves:
-            problem["truth"] = {field: store(half) for field, half in halves.items()}
+            problem["truth"] = {key: store(f"truth.{key}", half) for key, half in halves.items()}
         return problem
 
     def _submit_batches(

@@ -12,7 +12,7 @@ from semidual.core.errors import InvalidInput
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.reference import choose_reference
 from semidual.core.spec.experiment import FEWEST_ROWS
-from semidual.core.tables.features import match
+from semidual.core.tables.features import align
 
 CANDIDATE_ROWS = 3000
 CANDIDATE_NUMBERS = 2**25  # In all candidates together.
@@ -55,16 +55,8 @@ def pick_reference(candidates: Sequence[Candidate]) -> int:
 def line_up(
     batch: Sequence[str] | None, reference: Sequence[str] | None, dims: tuple[int, int]
 ) -> list[int]:
-    """The order in which the reference's columns line up with the batch's."""
-    if batch and reference:
-        match(batch, reference, "The batch")
-        return match(reference, batch, "The reference")
-    if dims[0] != dims[1]:
-        raise InvalidInput(
-            f"The batch has {dims[0]} columns and the reference has {dims[1]}. "
-            "Both need the same dimension; choose them with `columns`."
-        )
-    return list(range(dims[0]))
+    """`align`, in a correction's words."""
+    return align(batch, reference, dims, called=("batch", "reference"))
 
 
 def check_rows(rows: int, owner: str) -> None:

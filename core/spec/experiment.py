@@ -4,12 +4,13 @@ from dataclasses import dataclass, fields, replace
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from semidual.core.choices import Cost, Transform
 from semidual.core.errors import InvalidInput
 from semidual.core.limits import Limits
 from semidual.core.solver.settings import PRESETS, Request
+from semidual.core.spec.faults import as_keywords
 from semidual.core.spec.fields import Count, Name, Strict, Text, Widths
 from semidual.core.spec.footprint import check_footprint
 from semidual.core.spec.problems import AnyProblem, Batches, Benchmark, Datasets
@@ -99,26 +100,17 @@ class Spec(Strict):
     @classmethod
     def of_fit(cls, solver: dict[str, Any], **fields: Any) -> Self:
         """For `semidual.fit`, whose keywords are the solver's settings."""
-        return cls.of_call(Datasets(source="", target=""), solver, **fields)
+        with as_keywords():
+            return cls(problem=Datasets(source="", target=""), solver=Solver(**solver), **fields)
 
     @classmethod
     def of_correction(cls, **fields: Any) -> Self:
         return cls.of_call(Batches(batches=["batch"], reference="reference"), **fields)
 
     @classmethod
-    def of_call(cls, problem: Any, solver: dict[str, Any] | None = None, **fields: Any) -> Self:
-        """For the library, whose callers should not get a message about a nested document."""
-        try:
-            settings = None if solver is None else Solver(**solver)
-            return cls(problem=problem, solver=settings, **fields)
-        except ValidationError as error:
-            first = error.errors()[0]
-            unknown = first["type"] == "extra_forbidden"
-            fault = (
-                "There is no such option" if unknown else first["msg"].removeprefix("Value error, ")
-            )
-            place = ".".join(map(str, first["loc"]))
-            raise InvalidInput(f"{place}: {fault}." if place else f"{fault}.") from None
+    def of_call(cls, problem: Any, **fields: Any) -> Self:
+        with as_keywords():
+            return cls(problem=problem, **fields)
 
     @model_validator(mode="after")
     def _fill_in_defaults(self) -> Self:

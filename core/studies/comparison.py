@@ -5,10 +5,15 @@ from statistics import fmean
 
 import numpy as np
 
+from semidual.core.arrays import Array
 from semidual.core.reports import Report
-from semidual.core.studies.lines import TINY, Interval, margin
+from semidual.core.studies.lines import TINY, Interval, margin, variances_of_means
 from semidual.core.studies.measured import Measured, by_size
 from semidual.core.studies.rate_report import ErrorSource
+
+EXACT = 1e100  # An error is so many times another only if that one is zero.
+
+type Yardstick = Mapping[tuple[int, int, int], float]  # The other solver's error on each draw.
 
 
 class Standing(Report):
@@ -24,7 +29,7 @@ class Standing(Report):
     """Its error over that of the solver it is compared `against`: the geometric mean over the
     draws that both finished. Below 1 is better."""
     ratio_ci: Interval | None
-    """The 95% t interval of the paired log ratios. It needs two draws."""
+    """The 95% t interval of the paired log ratios. It needs two different draws."""
 
 
 class Entrant(Report):
@@ -45,10 +50,7 @@ def compare(
 ) -> Comparison:
     """From each solver's finished runs."""
     yardstick = {run.draw: run.error for run in runs[against]}
-    solvers = [
-        Entrant(name=name, points=[_standing(cell, yardstick) for cell in by_size(own)])
-        for name, own in runs.items()
-    ]
+    solvers = [Entrant(name=name, points=_standings(own, yardstick)) for name, own in runs.items()]
     sentences = [_finding(solver, against) for solver in solvers if solver.name != against]
     if sentences and source == "estimated":
         sentences.append(
@@ -61,12 +63,22 @@ def compare(
     )
 
 
-def _standing(cell: list[Measured], yardstick: Mapping[tuple[int, int, int], float]) -> Standing:
+def _standings(runs: Sequence[Measured], yardstick: Yardstick) -> list[Standing]:
+    cells = by_size(runs)
+    logs = [_log_ratios(cell, yardstick) for cell in cells]
+    variances, freedoms = variances_of_means(logs, [cell[0].all_rows for cell in cells])
+    return list(map(_standing, cells, logs, variances, freedoms, strict=True))
+
+
+def _log_ratios(cell: list[Measured], yardstick: Yardstick) -> Array:
     pairs = [(run.error, yardstick[run.draw]) for run in cell if run.draw in yardstick]
-    logs = np.array([np.log10(own + TINY) - np.log10(other + TINY) for own, other in pairs])
+    return np.array([np.log10(own + TINY) - np.log10(other + TINY) for own, other in pairs])
+
+
+def _standing(cell: list[Measured], logs: Array, variance: float, freedom: float) -> Standing:
     interval = None
-    if len(logs) > 1:
-        reach = margin(logs.var(ddof=1) / len(logs), len(logs) - 1)
+    if freedom > 0:
+        reach = margin(variance, freedom)
         interval = _power(logs.mean() - reach), _power(logs.mean() + reach)
     return Standing(
         n=cell[0].n,
@@ -74,7 +86,7 @@ def _standing(cell: list[Measured], yardstick: Mapping[tuple[int, int, int], flo
         error=fmean(run.error for run in cell),
         seconds=fmean(run.seconds for run in cell),
         seeds=len(cell),
-        ratio=_power(logs.mean()) if pairs else None,
+        ratio=_power(logs.mean()) if len(logs) else None,
         ratio_ci=interval,
     )
 
@@ -89,7 +101,10 @@ def _finding(solver: Entrant, against: str) -> str:
     if not paired:
         return f"{solver.name} and {against} have no finished draw in common."
     last = paired[-1]
-    sentence = f"At N = {last.n:,}, {solver.name} has {last.ratio:.3g} times the error of {against}"
+    size = f"N = {last.n:,}" if last.n == last.m else f"N = {last.n:,} and M = {last.m:,}"
+    if (last.ratio or 0) > EXACT:
+        return f"At {size}, {against} has no error at all, and {solver.name} has {last.error:.3g}."
+    sentence = f"At {size}, {solver.name} has {last.ratio:.3g} times the error of {against}"
     if last.ratio_ci is None:
         return f"{sentence}, on a single draw."
     low, high = last.ratio_ci

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semidual.core.studies.lines import Line
-from semidual.core.studies.rate_report import Rate
+from semidual.core.studies.rate_report import THEORY, Rate
 
 MOST_SAMPLES = 1e12
 FLAT = -0.1  # On this slope, twice the rows gain 7%.
@@ -28,6 +28,8 @@ def add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
 
 
 def summary(report: Rate, asked: bool) -> str:
+    if report.points and not any(point.error for point in report.points):
+        return "There is no error at any size, so more rows would not help."
     if report.slope is None:
         sentences = ["A slope needs results at two sample sizes."]
     else:
@@ -58,6 +60,8 @@ def _whether_rows_help(report: Rate) -> str:
     if report.floor:
         return "More rows would not help: the curve has flattened into a floor."
     if report.slope > FLAT:
+        if report.slope_ci is None or report.slope_ci[0] < THEORY / 2:
+            return "It is not yet known whether more rows would help: no gain has shown so far."
         return "More rows would help little or not at all: the error hardly falls with them."
     gain = f"twice as many cut the error by about {1 - 2**report.slope:.0%}"
     if report.slope_ci and report.slope_ci[1] < 0:

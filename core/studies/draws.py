@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from semidual.core.arrays import Array
 from semidual.core.fitting.problem import Problem
 from semidual.core.maps.map import Map
 from semidual.core.maps.transport import AS_GIVEN, Transport
@@ -33,6 +34,7 @@ class Draw:
     test: Paired | None = None
     is_truth: bool = False
     units: Transport = AS_GIVEN
+    all_rows: bool = False
 
 
 def stream(plan: RunPlan) -> np.random.Generator:
@@ -86,20 +88,35 @@ class Tables:
         rng, units = stream(plan), self.whole.units
         for name, points in [("points", truth.points.points), ("mapped", truth.images)]:
             check_transformable(points, self.whole.transform, self.columns, f"truth.{name}")
-        x, y = _some_rows(self.source, plan.n, rng), _some_rows(self.target, plan.m, rng)
+        of_source, of_target = self._distinct
+        x, y = of_source.some(plan.n, rng), of_target.some(plan.m, rng)
+        all_rows = (len(x), len(y)) == (len(of_source.rows), len(of_target.rows))
         seeded = self.spec.model_copy(update={"seed": plan.seed})
         source, target = (Sample(units(rows.points), rows.weights) for rows in (x, y))
         test = Paired(truth.points.pushed(units), units(truth.images))
         problem = Problem.of_tables(x, y, self.columns, seeded)
-        return Draw(problem, (source, target), test, is_truth=True, units=units)
+        return Draw(problem, (source, target), test, is_truth=True, units=units, all_rows=all_rows)
+
+    @cached_property
+    def _distinct(self) -> list[_Distinct]:
+        return [
+            _Distinct(rows.points, *without_copies(rows)) for rows in (self.source, self.target)
+        ]
+
+
+@dataclass(frozen=True)
+class _Distinct:
+    """A table's independent `rows`. A row's copies count once, and add to its weight."""
+
+    points: Array
+    rows: np.ndarray
+    weights: Array
+
+    def some(self, count: int | None, rng: np.random.Generator) -> Measure:
+        """In random order."""
+        chosen = rng.permutation(len(self.rows))[:count]
+        return Measure(self.points[self.rows[chosen]], self.weights[chosen])
 
 
 def _seen(problem: Problem) -> tuple[Sample, Sample]:
     return problem.source.seen, problem.target.seen
-
-
-def _some_rows(table: Measure, count: int | None, rng: np.random.Generator) -> Measure:
-    """In random order. A row's copies count once, and add to its weight."""
-    rows, weights = without_copies(table)
-    chosen = rng.permutation(len(rows))[:count]
-    return Measure(table.points[rows[chosen]], weights[chosen])

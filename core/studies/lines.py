@@ -18,6 +18,21 @@ def margin(variance: float, freedom: float) -> float:
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variance))
 
 
+def variances_of_means(cells: Sequence[Array], all_rows: Sequence[bool]) -> tuple[Array, Array]:
+    """For the mean of each size's values over seeds: its variance, and the degrees of freedom.
+
+    Where a size takes all of the rows, every seed gets the same draw, whose luck does not show
+    between them. The variance at the other sizes stands in for it. No freedom means no estimate.
+    """
+    seeds, same = np.array([len(cell) for cell in cells]), np.array(all_rows, bool)
+    spreads = np.array([cell.var(ddof=1) if len(cell) > 1 else 0.0 for cell in cells])
+    variances, freedoms = spreads / np.maximum(seeds, 1), np.maximum(seeds - 1.0, 0)
+    pooled = freedoms[~same].sum()
+    variances[same] += spreads[~same] @ freedoms[~same] / max(pooled, 1)
+    freedoms[same & (seeds > 0)] = pooled
+    return variances, freedoms
+
+
 @dataclass(frozen=True)
 class Line:
     """The least-squares line through (log₁₀ size, log₁₀ of the mean error over seeds).
@@ -30,19 +45,21 @@ class Line:
     x: Array
     y: Array
     variances: Array
-    seeds: Array
+    freedoms: Array
     edges: Array | None = None  # Each point's least and greatest y, where y is only estimated.
 
     @classmethod
-    def through(cls, sizes: Sequence[int], errors: Sequence[Sequence[float]]) -> Line:
+    def through(
+        cls, sizes: Sequence[int], errors: Sequence[Sequence[float]], all_rows: Sequence[bool] = ()
+    ) -> Line:
         logs = [np.log10(np.add(cell, TINY)) for cell in errors]
-        spread = np.array([log.var(ddof=1) if len(log) > 1 else np.nan for log in logs])
-        seeds = np.array([len(cell) for cell in errors], dtype=float)
         means = np.log10([np.mean(cell) + TINY for cell in errors])
-        return cls(np.log10(sizes), means, spread / seeds, seeds)
+        return cls(
+            np.log10(sizes), means, *variances_of_means(logs, all_rows or [False] * len(logs))
+        )
 
     def __getitem__(self, part: slice) -> Line:
-        return Line(self.x[part], self.y[part], self.variances[part], self.seeds[part])
+        return Line(self.x[part], self.y[part], self.variances[part], self.freedoms[part])
 
     @property
     def slope_weights(self) -> Array:
@@ -75,9 +92,9 @@ class Line:
 
     def interval(self, weights: Array) -> Interval | None:
         """For weights · y. Without repeated seeds, the scatter about the line stands in."""
-        if self.seeds.min() > 1:
+        if self.freedoms.min() > 0:
             parts = weights**2 * self.variances + TINY**0.25
-            variance, freedom = parts.sum(), parts.sum() ** 2 / np.sum(parts**2 / (self.seeds - 1))
+            variance, freedom = parts.sum(), parts.sum() ** 2 / np.sum(parts**2 / self.freedoms)
         elif (freedom := len(self.x) - 2) > 0:
             variance = weights @ weights * (self.residuals @ self.residuals) / freedom
         else:
@@ -96,7 +113,7 @@ class Line:
             change = np.zeros(count)
             change[start:] += tail.slope_weights
             change[: start + 1] -= head.slope_weights
-            interval = self.interval(change) if self.seeds.min() > 1 else None
+            interval = self.interval(change) if self.freedoms.min() > 0 else None
             flatter = interval[0] > 0 if interval else change @ self.y > 0.4
             if flatter and tail.slope > -0.2 and head.slope < -0.2:
                 return True

@@ -17,6 +17,7 @@ class Measured:
     seconds: float = 0
     seed: int = 0
     standard_error: float = 0  # Of the error, as a mean over so many test rows.
+    all_rows: bool = False  # Of both tables, so that every seed got the same draw.
 
     @property
     def draw(self) -> tuple[int, int, int]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import entry_points
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,8 @@ def solve(
         learned = function(_unweighted(source), _unweighted(target), seed)
     if not callable(learned):
         raise PluginFailed(f"The solver {name!r} must return a function that moves points.")
+    if isinstance(learned, torch.nn.Module):
+        learned = partial(_through_module, learned)
 
     def move(points: Array) -> Array:
         owner = f"The map of the solver {name!r}"
@@ -52,7 +56,11 @@ def as_pair(function: PairFunction, name: str, dim: int) -> Pair:
     def coupled(n: int, rng: Generator) -> tuple[Array, Array]:
         owner = f"The pair {name!r}"
         with _blamed(owner):
-            points, images = map(_array, function(n, dim, rng))
+            drawn = function(n, dim, rng)
+            halves = list(map(_array, drawn)) if isinstance(drawn, tuple | list) else []
+        if len(halves) != 2:
+            raise PluginFailed(f"{owner} must return two arrays: points, and their true images.")
+        points, images = halves
         return _checked(points, (n, dim), owner), _checked(images, (n, dim), owner)
 
     return Pair(coupled)
@@ -73,8 +81,15 @@ def _unweighted(sample: Measure) -> Array:
     return sample.points[np.searchsorted(sample.probabilities.cumsum(), levels)]
 
 
+def _through_module(module: torch.nn.Module, points: Array) -> Any:
+    """It gets a tensor like its own. Gradients stay on, since the map may be one."""
+    own = (t for t in chain(module.parameters(), module.buffers()) if t.is_floating_point())
+    tensor = torch.from_numpy(points)
+    return module(tensor.to(next(own, tensor)))
+
+
 def _array(points: Any) -> Array:
-    plain = points.detach().cpu().numpy() if isinstance(points, torch.Tensor) else points
+    plain = points.detach().cpu().double().numpy() if isinstance(points, torch.Tensor) else points
     return np.array(plain, float)
 
 

@@ -74,6 +74,7 @@ def _point(cell: list[Measured], reference: Reference | None) -> Point:
         error_range=error_range(cell, reference) if reference else None,
         errors=errors,
         seeds=len(errors),
+        all_rows=cell[0].all_rows,
         map_ids=[run.map_id for run in cell if run.map_id],
     )
 
@@ -98,7 +99,8 @@ def _main_sweep(points: list[Point]) -> tuple[Axis, list[Point]]:
 def _line(points: list[Point], axis: Axis) -> Line | None:
     if len(points) < 2:
         return None
-    line = Line.through([getattr(p, axis) for p in points], [p.errors for p in points])
+    sizes = [getattr(point, axis) for point in points]
+    line = Line.through(sizes, [p.errors for p in points], [p.all_rows for p in points])
     ranges = [point.error_range or (point.error, None) for point in points]
     edges = [(low, high or p.error) for p, (low, high) in zip(points, ranges, strict=True)]
     return replace(line, edges=np.log10(np.add(edges, TINY)))

@@ -47,6 +47,8 @@ class Point(BaselinePoint):
     """If the error is estimated, where the true one lies. A blind reference leaves it no top."""
     errors: list[float]
     seeds: int
+    all_rows: bool = False
+    """Every seed got the same draw, as this size takes all of both datasets."""
     map_ids: list[str]
     """Only the solvers that play the game leave maps."""
 

@@ -41,6 +41,8 @@ class Scores(Measurements):
     """To learn the map and move the test points."""
     standard_error: float
     """Of the error, as a mean over the test points."""
+    all_rows: bool
+    """Whether it learned from all of a user's rows, as every other seed then did."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ def run(
         error=error,
         standard_error=math.sqrt(moved.variance_of_mean(squares)),
         seconds=seconds,
+        all_rows=draw.all_rows,
         variance=float(Measure(test.images, test.points.weights).variances.sum()),
         baselines={name: error_of(ESTIMATORS[name](*draw.samples)) for name in names},
         rademacher=complexities(*draw.samples, plan.seed) if spec.rademacher else None,

@@ -182,15 +182,18 @@ def match(names: Sequence[str], wanted: Sequence[str], owner: str) -> list[int]:
 
 
 def align(
-    source: Sequence[str] | None, target: Sequence[str] | None, dims: tuple[int, int]
+    source: Sequence[str] | None,
+    target: Sequence[str] | None,
+    dims: tuple[int, int],
+    called: tuple[str, str] = ("source", "target"),
 ) -> list[int]:
     """The order in which the target's columns line up with the source's."""
     if source and target:
-        match(source, target, "The source")
-        return match(target, source, "The target")
+        match(source, target, f"The {called[0]}")
+        return match(target, source, f"The {called[1]}")
     if dims[0] != dims[1]:
         raise InvalidInput(
-            f"The source has {dims[0]} columns and the target has {dims[1]}. "
+            f"The {called[0]} has {dims[0]} columns and the {called[1]} has {dims[1]}. "
             "Both need the same dimension; choose them with `columns`."
         )
     return list(range(dims[0]))

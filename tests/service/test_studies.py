@@ -40,7 +40,7 @@ def numbers(comparison):
 
 def test_the_service_gives_the_notebooks_numbers_and_scores_its_stored_maps(stack, problem):
     source, target, (points, images) = problem
-    spec = {"truth": (points, images), "sample_sizes": [400], "seeds": 1}
+    spec = {"truth": (points, images), "sample_sizes": np.array([400]), "seeds": 1}
     spec["solvers"] = {"ours": {"steps": 20}, "gaussian": "linear"}
     local = semidual.study(source, target, device="cpu", **spec)
     with semidual.Client(stack.url) as client:

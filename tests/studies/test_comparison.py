@@ -42,5 +42,24 @@ def test_only_draws_that_both_finished_are_paired():
 
 
 def test_a_solver_with_no_error_leaves_every_number_finite():
-    (point,) = compared(exact=[0, 0], other=[1e9, 1e12]).solvers[1].points
+    found = compared(exact=[0, 0], other=[1e9, 1e12])
+    (point,) = found.solvers[1].points
+    assert "exact has no error at all" in found.summary
     assert 1 < point.ratio_ci[0] <= point.ratio <= point.ratio_ci[1] < np.inf
+
+
+def test_seeds_that_share_all_rows_count_as_one_draw(rng):
+    def runs(n, errors):
+        return [
+            Measured(n, n, None, error, 1.0, {}, None, seed=seed, all_rows=n == 400)
+            for seed, error in enumerate(errors)
+        ]
+
+    def last_interval(some, every):
+        own = {"a": runs(100, np.ones(len(some))) + runs(400, [1] * 3)}
+        own["b"] = runs(100, some) + runs(400, [every] * 3)
+        return compare(own, "a", True, "ground_truth").solvers[1].points[-1].ratio_ci
+
+    intervals = [last_interval(luck[:3], luck[3]) for luck in rng.lognormal(0, 0.5, (1000, 4))]
+    assert 0.93 < np.mean([low < 1 < high for low, high in intervals]) < 0.97
+    assert last_interval([], 2) is None

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import semidual
 from semidual.core.errors import FailedRunWarning, InvalidInput, PluginFailed
@@ -62,6 +63,7 @@ def test_solvers_get_the_same_draws_whatever_they_do_to_them(samples, rng):
     some, every = found.rate("mine").points
     assert some.errors == found.rate("again").points[0].errors
     assert some.errors[0] != some.errors[1]
+    assert (some.all_rows, every.all_rows) == (False, True)
     missed = samples[1].mean(axis=0) - samples[0].mean(axis=0) - SHIFT
     assert every.errors == pytest.approx([missed @ missed] * 2)
     assert found.rate().points[0].error == pytest.approx(np.square(truth[1]).sum(axis=1).mean())
@@ -80,6 +82,18 @@ def test_a_study_scores_the_map_that_fit_returns_whatever_the_truth_is(samples, 
     error = (np.square(learned(points) - images) / pooled).sum(axis=1).mean()
     assert found.rate().error_source == "ground_truth"
     assert found.rate().points[0].error == pytest.approx(error)
+
+
+def test_a_lone_solver_may_return_a_torch_module_and_sizes_may_be_numpys():
+    def linear(source, target, seed):
+        layer = torch.nn.Linear(2, 2)
+        layer.load_state_dict({"weight": torch.eye(2), "bias": torch.tensor([3.0, 2.0])})
+        return layer
+
+    options = {"benchmark": shifted, "sample_sizes": 20 * 2 ** np.arange(2), "seeds": np.int64(1)}
+    rate = semidual.study(solver=linear, **options).rate("linear")
+    assert {p.n: p.error for p in rate.points} == pytest.approx({20: 4, 40: 4})
+    assert semidual.study(solver="mean_shift", **options).rate().points[1].error < 1
 
 
 def test_weights_reach_a_function_as_repeated_rows(rng):
@@ -125,6 +139,8 @@ ROWS = np.arange(200.0).reshape(100, 2)
         ({"truth": (ROWS, ROWS[1:])}, "truth.points has 100 rows and truth.mapped has 99"),
         ({"truth": (ROWS, ROWS[:, :1])}, "truth.mapped has 1 columns"),
         ({"truth": ROWS}, "two tables"),
+        ({"truth": (ROWS, ROWS * np.nan)}, "truth.mapped: The cell in row 1"),
+        ({"sample_sizes": [50.5]}, "sample_sizes.0: Input should be a valid integer"),
         ({"truth": (ROWS, ROWS), "sample_sizes": [201]}, "at most all of the rows"),
         ({"sample_sizes": [101]}, "at most half of the rows"),
         ({"solvers": {"x": "lineal"}}, "solvers.x.estimator: 'lineal' is not installed"),

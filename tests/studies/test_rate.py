@@ -33,6 +33,16 @@ def test_the_interval_covers_a_planted_slope_95_times_in_100(rng, seeds, spreads
     assert 0.93 < np.mean(covered) < 0.98
 
 
+def test_the_interval_covers_the_luck_of_a_last_size_that_all_seeds_share(rng):
+    covered = []
+    for noise in rng.lognormal(0, 0.3, (1000, 5, 3)):
+        noise[-1] = noise[-1, 0]
+        errors = np.power(SIZES, -0.6)[:, None] * noise
+        low, high = Line.through(SIZES, errors, [False] * 4 + [True]).slope_interval
+        covered.append(low < -0.6 < high)
+    assert 0.93 < np.mean(covered) < 0.98
+
+
 @pytest.mark.parametrize(
     ("slope", "word"), [(-0.8, "steeper"), (-0.5, "indistinguishable"), (-0.3, "shallower")]
 )
@@ -49,6 +59,14 @@ def test_an_interval_that_fits_anything_is_not_called_agreement():
     assert found.slope_ci[0] < -0.5 < found.slope_ci[1]
     assert found.versus_theory is None
     assert "too few runs" in found.summary
+
+
+@pytest.mark.parametrize(
+    ("error", "noise", "words"),
+    [(1, 0.01, "little or not at all"), (1, 0.5, "not yet known"), (0, 0, "no error at any size")],
+)
+def test_a_flat_line_rules_out_a_gain_only_if_its_interval_does(error, noise, words):
+    assert words in report(lambda n, _: error * n**0.2, [100, 200], noise).summary
 
 
 def test_one_size_has_no_slope():
