@@ -155,12 +155,3 @@ class MapInfo(Report):
     correction: Correction | None = None
     diagnostics: Diagnostics | None
     training: TrainingRecord
-
-
-class Measurements(TypedDict):
-    """What a study keeps of one run. Errors are mean squared distances to the true images."""
-
-    error: float
-    variance: float
-    baselines: dict[str, float]
-    rademacher: dict[str, float] | None

@@ -201,7 +201,7 @@ class Spec(Strict):
         """What results call a solver. A lone `solver` goes by its estimator."""
         return entrant or (self.solver and self.solver.estimator) or "semidual"
 
-    def for_rows(self, n: int, m: int) -> Spec:
+    def for_rows(self, n: int, m: int) -> Self:
         """This spec, checked against datasets of n and m rows, and with sizes that suit them."""
         _check_rows(n, m)
         if self.kind != "estimation":

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -32,7 +32,7 @@ class Roles:
     def columns(self) -> list[str]:
         return [name for name in (self.weights, self.labels, self.by) if name is not None]
 
-    def within(self, table: Table, optional: Literal["labels", "by"]) -> Roles:
+    def within(self, table: Table, optional: Literal["labels", "by"]) -> Self:
         """Without the `optional` role, if the table has no such column."""
         name = (getattr(self, optional) or "").strip().casefold()
         has = name in (label.casefold() for label in table.labels)

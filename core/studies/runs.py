@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypedDict
 
 import numpy as np
 
@@ -22,7 +23,6 @@ from semidual.core.measure.distances import mean_squared_error
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Sample
 from semidual.core.problems.pairs import Pair
-from semidual.core.reports import Measurements
 from semidual.core.solver.trainer import Job
 from semidual.core.spec.experiment import RunPlan, Spec
 from semidual.core.spec.plugins import SOLVERS
@@ -36,7 +36,13 @@ ESTIMATORS: dict[str, Estimator] = BASELINES | {"closed_form": closed_form, "ent
 Move = Callable[[Array], Array]
 
 
-class Scores(Measurements):
+class Scores(TypedDict):
+    """What a study keeps of one run. Errors are mean squared distances to the true images."""
+
+    error: float
+    variance: float
+    baselines: dict[str, float]
+    rademacher: dict[str, float] | None
     seconds: float
     """To learn the map and move the test points."""
     standard_error: float

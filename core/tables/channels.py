@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from semidual.core.errors import InvalidInput
 
@@ -26,7 +27,7 @@ class Channel:
     marker: str
 
     @classmethod
-    def named(cls, name: str) -> Channel:
+    def named(cls, name: str) -> Self:
         detector, joined, marker = name.partition(JOINER)
         return cls(detector.strip(), (marker if joined else detector).strip())
 
@@ -44,14 +45,14 @@ class Channel:
         plain = re.sub(r"[\W_]", "", TAG.sub("", self.marker)).casefold()
         return "" if plain in PLACEHOLDERS else plain
 
-    def shares_detector(self, other: Channel) -> bool:
+    def shares_detector(self, other: Self) -> bool:
         return self.detector.casefold() == other.detector.casefold()
 
-    def shares_marker(self, other: Channel) -> bool:
+    def shares_marker(self, other: Self) -> bool:
         either = self.has_marker or other.has_marker
         return either and self.plain_marker == other.plain_marker != ""
 
-    def contradicts(self, other: Channel) -> bool:
+    def contradicts(self, other: Self) -> bool:
         """Spellings and synonyms are endless, but two CD numbers are surely two markers."""
         ours, theirs = (set(CD_NUMBER.findall(TAG.sub("", c.marker))) for c in (self, other))
         return self.has_marker and other.has_marker and bool(ours and theirs and not ours & theirs)

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 from pathlib import PurePath
+from typing import Self
 
 
 class Format(StrEnum):
@@ -15,12 +16,12 @@ class Format(StrEnum):
     H5AD = "application/x-h5ad"
 
     @classmethod
-    def named(cls, media_type: str) -> Format | None:
+    def named(cls, media_type: str) -> Self | None:
         essence = media_type.partition(";")[0].strip().lower()
         return (
             cls.PARQUET if essence.endswith("parquet") else {f.value: f for f in cls}.get(essence)
         )
 
     @classmethod
-    def of_file(cls, name: str) -> Format | None:
+    def of_file(cls, name: str) -> Self | None:
         return cls.__members__.get(PurePath(name.lower().removesuffix(".gz")).suffix[1:].upper())

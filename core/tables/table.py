@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -102,7 +103,7 @@ class Table:
     def positions_of(self, kept: np.ndarray | None) -> np.ndarray:
         return self.positions if kept is None else self.positions[kept]
 
-    def take(self, rows: np.ndarray) -> Table:
+    def take(self, rows: np.ndarray) -> Self:
         """The rows with these numbers. Messages still name them as the user's file does."""
         return replace(self, cells=self.cells[rows], taken=self.positions[rows])
 
@@ -113,7 +114,7 @@ class Table:
         label = repr(self.label(column)) if self.names else self.label(column)
         return f"row {line}{among_data}, column {label}"
 
-    def with_points(self, columns: list[int], points: Array, kept: np.ndarray | None) -> Table:
+    def with_points(self, columns: list[int], points: Array, kept: np.ndarray | None) -> Self:
         """The table's `kept` rows, with `points` in place of `columns`."""
         if isinstance(self.cells, np.ndarray):
             if columns == list(range(self.width)):
