@@ -1,10 +1,8 @@
 """Puts the service together."""
 
-import mimetypes
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from semidual.api import errors, metrics
@@ -13,11 +11,14 @@ from semidual.api.dispatcher import Dispatcher
 from semidual.api.guard import Guard
 from semidual.api.routes import (
     benchmarks,
+    columns,
+    corrections,
     dashboard,
     datasets,
     experiments,
     health,
     maps,
+    plans,
     plugins,
     results,
 )
@@ -25,6 +26,19 @@ from semidual.api.service import Service
 from semidual.api.watch import Watch
 from semidual.core.settings import Settings
 from semidual.core.store.database import Database
+
+ROUTES = (
+    maps,
+    corrections,
+    experiments,
+    plans,
+    results,
+    datasets,
+    columns,
+    benchmarks,
+    plugins,
+    health,
+)
 
 
 def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -> FastAPI:
@@ -39,12 +53,9 @@ def create_app(settings: Settings, database: Database, dispatcher: Dispatcher) -
     cache = MapCache(database, settings.map_cache_bytes)
     app.state.service = Service(settings, database, dispatcher, cache, Watch(database))
 
-    for routes in (maps, experiments, results, datasets, benchmarks, plugins, health, dashboard):
+    for routes in ROUTES:
         app.include_router(routes.router)
-    # Python would otherwise believe the Windows registry, and browsers refuse a mislabelled module.
-    for suffix, media_type in dashboard.MEDIA_TYPES.items():
-        mimetypes.add_type(media_type, suffix)
-    app.mount("/dashboard", StaticFiles(directory=dashboard.FOLDER))
+    dashboard.install(app)
     errors.install(app)
     app.add_middleware(Guard, settings)
     metrics.install(app, database)

@@ -15,7 +15,6 @@ from semidual.core.measure.copies import count_copies
 from semidual.core.spec.selection import Roles, rows_with, select, settled
 from semidual.core.store import datasets
 from semidual.core.tables.groups import groups
-from semidual.core.tables.roles import left_out
 from semidual.core.tables.table import Options, Table
 
 router = APIRouter(tags=["Datasets"])
@@ -36,13 +35,6 @@ class Dataset(BaseModel):
     weights: str | None
     labels: str | None
     copies: int
-
-
-class Columns(BaseModel):
-    rows: int
-    columns: list[str]
-    features: list[str]
-    ignored_reasons: dict[str, str]
 
 
 def _column(description: str) -> Any:
@@ -98,22 +90,6 @@ async def split_into_datasets(
 
     items = await uploads.handle(request, service, options, store)
     return Page(items=items, total=len(items))
-
-
-@router.post("/datasets/columns", openapi_extra=TABLE_BODY)
-async def inspect_columns(request: Request, service: Serviced, options: TableOptions) -> Columns:
-    """A table's columns, and those that would be features. Nothing is stored."""
-
-    def inspect(upload: Upload) -> Columns:
-        labels, reasons = upload.table.labels, left_out(upload.table)
-        return Columns(
-            rows=len(upload.table.cells),
-            columns=labels,
-            features=[label for j, label in enumerate(labels) if j not in reasons],
-            ignored_reasons={labels[j]: reason for j, reason in reasons.items()},
-        )
-
-    return await uploads.handle(request, service, options, inspect)
 
 
 @router.get("/datasets")

@@ -1,15 +1,13 @@
 """Using a learned map."""
 
-import re
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
 
 import numpy as np
 from anyio import to_thread
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from semidual.api import turns, uploads
+from semidual.api.routes import answers
 from semidual.api.service import Serviced
 from semidual.api.uploads import TABLE_BODY, TableOptions, Upload
 from semidual.core.choices import Direction
@@ -19,8 +17,6 @@ from semidual.core.measure.measure import Measure
 from semidual.core.reports import Diagnostics, MapInfo
 from semidual.core.store import datasets, experiments, maps
 from semidual.core.studies.benchmarks import load_pair
-from semidual.core.tables import formats
-from semidual.core.tables.media import Format
 
 router = APIRouter(tags=["Maps"])
 
@@ -59,7 +55,7 @@ async def transport_points(
     options: TableOptions,
     direction: Direction = "forward",
     t: Annotated[float, Query(ge=0, le=1, description="Gives (1 − t)x + tT(x).")] = 1,
-    accept: Annotated[str, Header(include_in_schema=False)] = "",
+    accept: answers.Accept = "",
 ) -> Response:
     """Move points. The answer has the request's format, unless `Accept` names another.
 
@@ -69,21 +65,11 @@ async def transport_points(
     """
 
     def transport(upload: Upload) -> Response:
-        map_, table, format_ = service.maps.get(id), upload.table, _negotiate(accept, upload.format)
-        formats.check_written_size(table, format_, upload.limits)
-        features = map_.select(table, options)
+        map_, format_ = service.maps.get(id), answers.negotiate(accept, upload)
+        features = map_.select(upload.table, options)
         moved = map_.move(features.points, direction, t)
-        outside, columns = map_.outside(features.points, direction)
-        headers = {
-            "X-Points-Outside": str(outside),
-            "X-Columns-Outside": _listed(columns),
-            "X-Sheets-Left-Out": _listed(table.sheets[1:]),
-            "X-Dropped-Rows": str(features.dropped_rows),
-        }
-        notes = {"outside": outside, "outside_columns": columns}
-        return turns.respond(
-            formats.write(table, features, moved, format_, **notes), format_, headers
-        )
+        outside = map_.outside(features.points, direction)
+        return answers.moved_table(upload.table, features, moved, format_, outside)
 
     return await uploads.handle(request, service, options, transport)
 
@@ -146,18 +132,3 @@ async def export_map(
 def _download(content: bytes, name: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return turns.respond([content], "application/octet-stream", headers)
-
-
-def _negotiate(accept: str, sent: Format) -> Format:
-    """The format that the client likes best. Among equals, the one that it sent."""
-    liked: dict[Format, float] = {}
-    for entry in accept.split(","):
-        weight = re.search(r";\s*q=([01](\.\d*)?)", entry)
-        if format_ := (sent if "*/*" in entry else Format.named(entry)):
-            liked.setdefault(format_, float(weight[1]) if weight else 1)
-    return max(liked, key=lambda format_: (liked[format_], format_ == sent), default=sent)
-
-
-def _listed(names: Sequence[str]) -> str:
-    """Users' names, as a header of modest length."""
-    return ",".join(quote(name[:40], safe="") for name in names[:20])

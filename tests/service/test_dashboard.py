@@ -87,7 +87,7 @@ def test_two_files_lead_to_moved_rows_and_their_text_stays_text(page, tmp_path, 
     expect(page.locator("#field-target-error")).to_have_text("Choose a file.")
     page.get_by_label("Target table").set_input_files(tmp_path / "b.csv")
     expect(page.get_by_label("id", exact=True)).not_to_be_checked()
-    page.get_by_label("batch").uncheck()
+    page.get_by_label("batch", exact=True).uncheck()
     look(page, "form")
     page.get_by_role("button", name="Start").click()
     expect(page.locator("h1")).to_have_text(MARKUP)
@@ -142,8 +142,9 @@ def test_a_correction_shows_each_batch_and_leads_to_its_map(page, service, rng):
     page.goto(f"/#/experiments/{id_}")
     service.finish(id_, "failed")
     summary = service.get(f"/experiments/{id_}/correction").json()["batches"][0]["correction"]
-    expect(page.locator("tr", has_text=MARKUP)).to_contain_text(summary["summary"])
-    expect(page.locator("tr", has_text="tiny")).to_contain_text("too few")
+    rows = page.locator(".card", has_text="Reference: first").locator("tr")
+    expect(rows.filter(has_text=MARKUP)).to_contain_text(summary["summary"])
+    expect(rows.filter(has_text="tiny")).to_contain_text("too few")
     assert page.locator("main img").count() == 0
     look(page, "correction")
     page.get_by_role("link", name="Open its map").click()
