@@ -128,6 +128,11 @@ def rate(report: Json) -> None:
     ]
     _table(["N", "M", _error(report), "L2-UVP %", *(f"{name} %" for name in baselines)], rows)
     say(report["summary"])
+    if estimated := [point for point in report["points"] if point.get("error_range")]:
+        last = estimated[-1]
+        low, high = last["error_range"]
+        span = f"{low:.3g} to {high:.3g}" if high else f"at least {low:.3g}"
+        say(f"True error at N = {last['n']:,}: {span}")
     if interval := report["slope_ci"]:
         say(f"95% interval of the slope: {interval[0]:.2f} to {interval[1]:.2f}")
     if needed := report["samples_needed"]:

@@ -7,6 +7,7 @@ from semidual.core.studies.rate_report import THEORY, Rate
 
 MOST_SAMPLES = 1e12
 FLAT = -0.1  # On this slope, twice the rows gain 7%.
+NOISY = 5  # An estimate is at most three times its range's floor, but for the test rows' noise.
 
 
 def add_samples_needed(report: Rate, line: Line, target_error: float) -> None:
@@ -49,6 +50,11 @@ def summary(report: Rate, asked: bool) -> str:
         )
     elif asked and report.samples_needed is None:
         sentences.append("The line does not show that more samples would reach the target error.")
+    if noisy := [p for p in report.points if p.error_range and p.error > NOISY * p.error_range[0]]:
+        sentences.append(
+            f"At {len(noisy)} of the sizes the test rows are too few, or too uneven, for a close "
+            "estimate, and the true error may also be far lower."
+        )
     if report.missing:
         sentences.append(f"Missing: {len(report.missing)} of the runs failed or were cancelled.")
     return " ".join(sentences)

@@ -114,6 +114,14 @@ def test_the_ranges_cover_a_truth_whose_error_the_reference_partly_shares(shared
     assert found.samples_needed_ci[0] < 40_000 < found.samples_needed_ci[1]
 
 
+@pytest.mark.parametrize(("standard_error", "noisy"), [(0.05, False), (0.6, True)])
+def test_test_rows_that_disagree_widen_the_range_and_are_named(standard_error, noisy):
+    runs = [Measured(n, n, None, 1, 2, {}, None, standard_error=standard_error) for n in SIZES]
+    reference = Reference(map_id="r", estimator="neural", n=40_000, m=40_000, error=0.5)
+    found = rate(runs, reference, complete=True, missing=[], error_source="estimated")
+    assert (found.points[-1].error_range[1] > 4) == ("too uneven" in found.summary) == noisy
+
+
 @pytest.mark.parametrize(
     ("has_networks", "status", "blind"),
     [
