@@ -1,6 +1,6 @@
 """Estimated against true error, on pairs sent as plain samples: python -m benchmarks.calibration
 
-It needs a running service. The estimate was chosen on other draws than these.
+It needs a running service. The estimate's constants were chosen on other draws than these.
 """
 
 import warnings
@@ -11,7 +11,7 @@ import semidual
 from benchmarks.cells import Cell
 from benchmarks.markdown import print_table
 
-SEED = 1
+SEED, SEEDS = 1, 2
 CELLS = [
     Cell("mix3to10", 2, 6000),
     Cell("mix3to10", 16, 6000),
@@ -31,7 +31,7 @@ HEADER += ["Estimated slope", "True slope"]
 
 
 def calibrate(client: semidual.Client, cell: Cell) -> list[object]:
-    rate = client.rate(client.study(*cell.draw(SEED))["experiment_id"])
+    rate = client.rate(client.study(*cell.draw(SEED), seeds=SEEDS)["experiment_id"])
     points, reference = rate["points"], rate["reference"]
     true = np.array([true_error(client, cell, point["map_ids"]) for point in points])
     ratios = np.array([point["error"] for point in points]) / true
