@@ -15,7 +15,7 @@ from semidual.core.problems.mix3to10 import Gradient, Mixture, mix3to10
 from semidual.core.problems.pairs import clusters, gaussian
 from semidual.core.problems.weights import weight_files
 from semidual.core.spec.experiment import RunPlan
-from semidual.core.studies.runs import stream
+from semidual.core.studies.draws import stream
 from tests.maths import linear_map, uvp
 from tests.servers import free_port
 
