@@ -15,6 +15,7 @@ from semidual.core.measure.split import Sample
 from semidual.core.solver.clouds import Cloud
 from semidual.core.solver.journal import CurvePoint
 from semidual.core.solver.networks import Players
+from semidual.core.solver.search import Worth
 from semidual.core.solver.settings import Request
 from semidual.core.solver.sizing import size
 from semidual.core.solver.solve import Solution, Solver
@@ -50,9 +51,9 @@ class Neural:
 
     @torch.inference_mode(False)  # This also turns gradients on, whatever the caller has set.
     def train(
-        self, source: Sample, target: Sample, worth: Callable[[GameMap], float] | None = None
+        self, source: Sample, target: Sample, worth: Callable[[GameMap], Worth] | None = None
     ) -> Training:
-        """`worth` says, before the last round, what share of a map the game deserves.
+        """`worth` says, between rounds, what share of a map the game deserves.
 
         Without it, networks are a must, and a run that diverges fails.
         """
@@ -71,11 +72,11 @@ class Neural:
             active = replace(chart, encoder=chart.encoder[:, : coordinates.active])
             return Cloud.of(sample, active.encode, request, rng, device)
 
-        def share(players: Players, potential_on: Side) -> float:
-            return worth(GameMap(coordinates, players, potential_on)) if worth else 1
+        def judged(players: Players, potential_on: Side) -> Worth:
+            return worth(GameMap(coordinates, players, potential_on)) if worth else Worth()
 
         clouds = cloud(source, coordinates.source), cloud(target, coordinates.target)
-        solution = Solver(*clouds, request, sizing, self.seed, self.job).solve(share)
+        solution = Solver(*clouds, request, sizing, self.seed, self.job).solve(judged)
         if solution.players:
             game = GameMap(coordinates, solution.players, solution.potential_on)
             return Training(settings, solution, game)

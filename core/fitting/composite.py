@@ -7,7 +7,7 @@ from semidual.core.estimators.closed_form import ClosedForm, capped, closed_form
 from semidual.core.estimators.neural import Neural, Training
 from semidual.core.fitting.composition import Composition, blended
 from semidual.core.fitting.finish import Finish, finish
-from semidual.core.fitting.share import game_share
+from semidual.core.fitting.share import game_worth
 from semidual.core.maps.transport import Transport
 from semidual.core.measure.domain import Domain
 from semidual.core.measure.split import Sample
@@ -34,7 +34,7 @@ class Composite:
             return self.neural.train(source, target)
         closed = closed_form(source.training, target.training)
         held_out = source.validation, target.validation
-        return self.neural.train(source, target, lambda game: game_share(game, closed, *held_out))
+        return self.neural.train(source, target, lambda game: game_worth(game, closed, *held_out))
 
     @one_thread
     def compose(

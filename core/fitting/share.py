@@ -13,16 +13,20 @@ from semidual.core.choices import Direction
 from semidual.core.maps.transport import GameMap, Transport
 from semidual.core.measure.measure import Measure
 from semidual.core.solver.clouds import oriented
+from semidual.core.solver.search import Worth
 
 NODES = 4  # Of the line integral that gives ψ.
 # The prior. A game that adds only noise is the rule on real tables, and on smooth pairs it is all.
 NONE_ODDS, ALL_ODDS = 0.7, 0.1
 CAUTION = 1.3  # Widens the standard error, since the same rows have already picked the best trial.
+# Standard errors of slope towards the game. A share takes about 2, and on real clouds the slope
+# hardly grows after the first round.
+PROMISE = 1.2
 SHARES = np.linspace(0, 1, 21)
 
 
 @np.errstate(all="ignore")
-def game_share(game: GameMap, closed: Transport, source: Measure, target: Measure) -> float:
+def game_worth(game: GameMap, closed: Transport, source: Measure, target: Measure) -> Worth:
     x, y = oriented((source, target), game.potential_on)
     directions: tuple[Direction, Direction] = "forward", "inverse"
     of_x, of_y = oriented(directions, game.potential_on)
@@ -43,7 +47,9 @@ def game_share(game: GameMap, closed: Transport, source: Measure, target: Measur
     slopes = [y.probabilities @ at_y - x.probabilities @ at_x for at_x in blends]
     errors = np.sqrt([y.variance_of_mean(at_y) + x.variance_of_mean(at_x) for at_x in blends])
     scores = slopes / errors
-    return posterior_share(scores) if np.isfinite(scores).all() else 0
+    if not np.isfinite(scores).all():
+        return Worth(0, promising=False)
+    return Worth(posterior_share(scores), promising=bool(scores[0] < -PROMISE))
 
 
 def posterior_share(scores: Array) -> float:

@@ -7,6 +7,7 @@ tensors that always does the same operations, so it can be recorded once and rep
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -37,7 +38,25 @@ class State(NamedTuple):
     potential: Player
     amortised: Player
 
+    def leaves(self) -> list[Tensor]:
+        """As torch's `tree_leaves` gives them, in a tenth of the time."""
+        return [
+            leaf
+            for memories, *numbers in self
+            for leaf in chain(*(memory.values() for memory in memories), numbers)
+        ]
 
+    def with_leaves(self, leaves: Sequence[Tensor]) -> "State":
+        new = iter(leaves)
+
+        def player(old: Player) -> Player:
+            memories = [{name: next(new) for name in memory} for memory in old.memories]
+            return Player(memories, next(new), next(new))
+
+        return State(*map(player, self))
+
+
+Arguments = tuple[State, Sequence[Tensor], Tensor]
 Step = Callable[[State, Sequence[Tensor], Tensor], tuple[State, Tensor]]
 """From a state, batches and what multiplies the learning rates, to the next state and a loss."""
 
@@ -51,6 +70,10 @@ class Game:
         self.potential, self.amortised = networks(players.architecture)
         self.potential_layout = Layout.of(players.potential_weights)
         self.amortised_layout = Layout.of(players.amortised_weights)
+
+    def __repr__(self) -> str:
+        """Games that read alike take the same step."""
+        return f"Game({vars(self)})"
 
     @property
     def x_batches(self) -> int:

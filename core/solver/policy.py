@@ -20,6 +20,8 @@ WIDE_GAP = 0.025  # Variances. A potential that is this far ahead does not recov
 # SE by which the target's side must lead, since the source's gives a convex gradient going forward.
 SIDE_MARGIN = 0.5  # For `heavy_tails`.
 FRESH_SIDE_MARGIN = 4  # For the `accurate` preset, where no sampling error hides T's own.
+# SE by which the source's side must lead to go on alone. `heavy_tails` makes up for 3 in a round.
+SURE_LEAD = 3.5
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,9 @@ class Policy:
         margin = FRESH_SIDE_MARGIN if self.fresh else SIDE_MARGIN
         lead = forward_value(*holder).excess_over(forward_value(*challenger))
         return lead > (0 if challenger[1] == holder[1] else margin)
+
+    def out_of_reach(self, leader: tuple[Score, Side], other: tuple[Score, Side]) -> bool:
+        return forward_value(*other).excess_over(forward_value(*leader)) > SURE_LEAD
 
 
 def forward_value(score: Score, potential_on: Side) -> SemiDual:

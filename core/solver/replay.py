@@ -5,16 +5,15 @@ recorded once, as a CUDA graph with a branch for each trial, and then replayed.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from semidual.core.solver.game import State, Step
+from semidual.core.solver.game import Arguments, State, Step
 
-Arguments = tuple[State, Sequence[Tensor], Tensor]
 Results = list[tuple[State, Tensor]]
 
 _recording = threading.Lock()  # A process can record only one graph at a time.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from semidual.core.choices import Side
 from semidual.core.solver.policy import Policy, forward_value
@@ -13,6 +14,7 @@ from semidual.core.solver.validation import Score
 RETRIES = 2
 SLOWDOWN = 3  # What divides a learning rate when a round is played again, or φ is held back.
 LONG_ROUND = 10 * WARM_UP  # Steps. A shorter first round may well end behind its start.
+TELLING = 2 * WARM_UP  # Steps. For `mix3to10` at N = 100, fewer do not yet show the networks' gain.
 REPLAY_LENGTH = 3  # After an early stop, the best round is played again, this many times as long.
 
 
@@ -22,6 +24,13 @@ class Ending(StrEnum):
     ROLLED_BACK = "A round diverged, so training ended with an earlier one."
     NO_GAIN = "On held-out rows, the networks added nothing to a closed-form map."
     DIVERGED = "Training diverged."
+
+
+class Worth(NamedTuple):
+    """The share of a map that networks deserve, and whether training on might earn them one."""
+
+    share: float = 1
+    promising: bool = True
 
 
 @dataclass(frozen=True)
@@ -82,15 +91,16 @@ class Search[Networks]:
     tried: list[Trial[Networks]] = field(default_factory=list)
 
     def run(
-        self, networks: Networks, worth: Callable[[Trial[Networks]], float]
+        self, networks: Networks, worth: Callable[[Trial[Networks]], Worth]
     ) -> tuple[Trial[Networks] | None, float, Ending]:
-        """The networks to keep, their `worth` while validation rows could still tell, and why."""
+        """The networks to keep, their share while validation rows could still tell, and why."""
         sides, baseline = self.schedule.sides, self.policy.baseline
-        leader, ending = self._race([Trial(networks, side, self.first, baseline) for side in sides])
-        if ending is Ending.DIVERGED:
+        starts = [Trial(networks, side, self.first, baseline) for side in sides]
+        leader, ending = self._race(starts, worth)
+        if ending in (Ending.DIVERGED, Ending.NO_GAIN):
             return None, 0, ending
         best = min(self.tried, key=_forward_value, default=leader)
-        if not (share := worth(leader if ending is Ending.FINISHED else best)):
+        if not (share := worth(leader if ending is Ending.FINISHED else best).share):
             return None, 0, Ending.DIVERGED if ending is Ending.ROLLED_BACK else Ending.NO_GAIN
 
         last = self.schedule.last
@@ -103,10 +113,14 @@ class Search[Networks]:
             return finals[0], share, ending
         return (best, share, Ending.ROLLED_BACK) if self.tried else (None, 0, Ending.DIVERGED)
 
-    def _race(self, trials: list[Trial[Networks]]) -> tuple[Trial[Networks], Ending]:
+    def _race(
+        self, trials: list[Trial[Networks]], worth: Callable[[Trial[Networks]], Worth]
+    ) -> tuple[Trial[Networks], Ending]:
         """Play all rounds but the last. Returns the latest leader, and why the races ended."""
         leader, leaders = trials[0], list[Trial[Networks]]()
         for round_ in self.schedule.races:
+            if leader.total_steps >= TELLING and not any(worth(t).promising for t in trials):
+                return leader, Ending.NO_GAIN
             trials = self._survivors(round_, trials, leader)
             if not trials:
                 return leader, Ending.ROLLED_BACK if leaders else Ending.DIVERGED
@@ -116,6 +130,8 @@ class Search[Networks]:
             if self.selection and any(self.policy.overfits(leader.score, t.score) for t in leaders):
                 return leader, Ending.OVERFITTED
             leaders.append(leader)
+            if self.policy.out_of_reach(*((t.score, t.potential_on) for t in (leader, challenger))):
+                trials = [leader]
         return leader, Ending.FINISHED
 
     def _survivors(

@@ -43,8 +43,9 @@ def size(request: Request, dim: int, n: float, m: float) -> Sizing:
         wide = thorough or (rows > MANY_ROWS and dim > 4 and not fresh)
         potential_widths = (64, 64, 64) if wide else (32, 32, 32)
         map_widths = (128, 128, 128) if wide or dim > 16 else (64, 64, 64)
-        batch_size = 512 if thorough else 256
-    sharpness = max(min(4 * plenty**0.4, 20 / math.sqrt(dim), 10), 4)
+        batch_size = 512 if thorough else 128
+    # A whole number, so that tables of about one size share a compiled step.
+    sharpness = round(max(min(4 * plenty**0.4, 20 / math.sqrt(dim), 10), 4))
     architecture = Architecture(
         networks=request.networks,
         potential_widths=_given(request.potential_widths, potential_widths),

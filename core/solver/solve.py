@@ -13,7 +13,7 @@ from semidual.core.solver.journal import CurvePoint
 from semidual.core.solver.networks import Players
 from semidual.core.solver.policy import Policy
 from semidual.core.solver.schedule import Schedule
-from semidual.core.solver.search import Ending, Played, Search, Trial
+from semidual.core.solver.search import Ending, Played, Search, Trial, Worth
 from semidual.core.solver.settings import Request
 from semidual.core.solver.sizing import Sizing
 from semidual.core.solver.trainer import Job, Trainer
@@ -50,8 +50,8 @@ class Solver:
     seed: int
     job: Job
 
-    def solve(self, worth: Callable[[Players, Side], float]) -> Solution:
-        """`worth` gives the share that networks deserve. With none, the last round is skipped."""
+    def solve(self, worth: Callable[[Players, Side], Worth]) -> Solution:
+        """Training ends as soon as `worth` says that the networks will get no share."""
         architecture, dim = self.sizing.architecture, self.source.validation.dim
         players = Players.initial(architecture, dim, self.seed).to(self.source.device)
         policy, first = self._policy(), self.sizing.hyperparameters

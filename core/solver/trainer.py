@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +11,8 @@ from torch import Tensor
 
 from semidual.core.solver.batches import Batches
 from semidual.core.solver.clouds import oriented
-from semidual.core.solver.game import Game, State, Step
+from semidual.core.solver.compiler import can_compile, compiled, compiling
+from semidual.core.solver.game import Arguments, Game, State, Step
 from semidual.core.solver.journal import CurvePoint, Journal
 from semidual.core.solver.networks import Players
 from semidual.core.solver.replay import side_by_side
@@ -19,6 +21,7 @@ from semidual.core.solver.search import Trial
 from semidual.core.solver.settings import Hyperparameters
 
 CURVE_POINTS = 200
+WORTH_COMPILING = 3000  # Planned steps.
 
 Monitor = Callable[[float, Callable[[], bytes]], None]
 """Called before every step, with the share of the work done and a way to get a checkpoint.
@@ -27,11 +30,15 @@ It may raise an exception to stop the run."""
 
 @dataclass(frozen=True)
 class Job:
-    """Where a run executes, who watches it, and what it resumes from."""
+    """Where a run executes, who watches it, and what it resumes from.
+
+    `on_compiling` is told whether the run is waiting for the compiler.
+    """
 
     device: torch.device | str = "cpu"
     monitor: Monitor | None = None
     checkpoint: bytes | None = None
+    on_compiling: Callable[[bool], None] = lambda waiting: None
 
 
 @dataclass(frozen=True)
@@ -98,21 +105,30 @@ class Trainer:
         name, device = f"states after {self.clock}", torch.device(self.job.device)
         start = states, torch.tensor(0)
         states, first = self.journal.recall(name, start) or start
-        step = side_by_side(exercise.step, device)
-        between_points = math.ceil(self.planned_steps / CURVE_POINTS)
-        for count in range(int(first), steps):
+
+        def report(count: int) -> None:
             if self.job.monitor:
                 progress = min((self.steps_done + len(trials) * count) / self.planned_steps, 1)
                 reached = states, torch.tensor(count)
                 self.job.monitor(progress, partial(self.journal.checkpoint, name, reached))
-            rate = annealing(count, steps) if trials[0].hyperparameters.anneal else 1
+
+        def arguments(count: int, rate: float) -> list[Arguments]:
             multiplier = torch.full((), rate, dtype=torch.float32, device=device)
-            results = step(
-                [
-                    (state, exercise.batches(trial, self.clock + count), multiplier)
-                    for trial, state in zip(trials, states, strict=True)
-                ]
-            )
+            return [
+                (state, exercise.batches(trial, self.clock + count), multiplier)
+                for trial, state in zip(trials, states, strict=True)
+            ]
+
+        step = exercise.step
+        # The first round is never compiled, since it may show that there is nothing to learn.
+        if self.clock and self.planned_steps >= WORTH_COMPILING and can_compile(device):
+            step = self._compiled(step, arguments(int(first), 1)[0], partial(report, int(first)))
+        take_steps = side_by_side(step, device)
+        between_points = math.ceil(self.planned_steps / CURVE_POINTS)
+        for count in range(int(first), steps):
+            report(count)
+            rate = annealing(count, steps) if trials[0].hyperparameters.anneal else 1
+            results = take_steps(arguments(count, rate))
             states = [
                 exercise.between_steps(state, trial.hyperparameters, count, rate)
                 for trial, (state, _) in zip(trials, results, strict=True)
@@ -124,6 +140,14 @@ class Trainer:
                 if not any(map(math.isfinite, objectives)):
                     break
         return states
+
+    def _compiled(self, step: Step, example: Arguments, report: Callable[[], None]) -> Step:
+        with closing(compiling(step, example)) as waits:
+            for _ in waits:
+                self.job.on_compiling(True)
+                report()
+        self.job.on_compiling(False)
+        return compiled(step, example)
 
     def _plot(
         self, trials: Sequence[Trial[Players]], objectives: list[float], count: int, steps: int

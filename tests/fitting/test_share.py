@@ -9,7 +9,7 @@ import semidual
 from benchmarks.planted import PlantedCell
 from semidual.core.estimators.affine import LINEAR
 from semidual.core.estimators.quantile import quantile
-from semidual.core.fitting.share import SHARES, game_share, posterior_share
+from semidual.core.fitting.share import SHARES, game_worth, posterior_share
 from semidual.core.maps.transport import in_units
 from semidual.core.measure.measure import Measure
 from tests.maths import uvp
@@ -20,7 +20,7 @@ from tests.maths import uvp
 def test_the_share_is_where_the_truth_lies_between_the_two_maps(rng, side, gain, share):
     x, y = (Measure.of(points) for points in rng.normal(size=(2, 100_000, 4)))
     game = SimpleNamespace(transport=in_units(np.full(4, 1 / 1.2)), potential_on=side)
-    found = game_share(game, in_units(np.ones(4)), x, y.pushed(lambda points: gain * points))
+    found = game_worth(game, in_units(np.ones(4)), x, y.pushed(lambda points: gain * points)).share
     assert found == pytest.approx(share, abs=0.06 if share == 0.5 else 0)
 
 
@@ -35,7 +35,7 @@ def test_one_far_row_is_no_evidence_for_the_game(rng):
     x, y = rng.normal(size=(2, 50, 4))
     x[0], y[0] = 100, 120
     game = SimpleNamespace(transport=in_units(np.full(4, 1 / 1.2)), potential_on="target")
-    assert game_share(game, in_units(np.ones(4)), Measure.of(x), Measure.of(y)) == 0
+    assert game_worth(game, in_units(np.ones(4)), Measure.of(x), Measure.of(y)).share == 0
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from semidual.core.measure.distances import SemiDual
 from semidual.core.measure.measure import Measure
 from semidual.core.solver.policy import Policy
 from semidual.core.solver.schedule import Round, Schedule, annealing
-from semidual.core.solver.search import Ending, Search
+from semidual.core.solver.search import Ending, Search, Worth
 from semidual.core.solver.settings import PRESETS, Request
 from semidual.core.solver.sizing import size
 from semidual.core.solver.validation import Score
@@ -87,11 +87,11 @@ def test_the_targets_side_must_make_up_for_its_amortised_map(policy, lead, round
     assert policy.overtakes((target, "target"), (source, "source")) is overtakes
 
 
-def search(scores, policy=POLICY, worth=1):
+def search(scores, policy=POLICY, worth=1, promising=lambda trial: True):
     """Each round gives the next of `scores`, and its number for networks."""
     script = enumerate(scores, start=1)
     found = Search(SCHEDULE, policy, FIRST, lambda trials, *_: [next(script) for _ in trials])
-    best, share, ending = found.run(0, lambda trial: worth)
+    best, share, ending = found.run(0, lambda trial: Worth(worth, promising(trial)))
     assert share == (worth if best else 0)
     assert len(found.log) == len(scores)
     return best, ending, found.log
@@ -146,6 +146,18 @@ def test_networks_skip_the_last_round_only_if_they_are_worth_nothing():
     flat = [score(0) for _ in range(6)]
     assert search(flat, worth=0)[:2] == (None, Ending.NO_GAIN)
     assert search([*flat, score(0)], worth=0.3)[0].networks == 7
+
+
+def test_training_ends_after_the_first_round_in_which_no_side_is_promising():
+    flat = [score(0) for _ in range(6)]
+    assert search(flat[:2], promising=lambda trial: False)[:2] == (None, Ending.NO_GAIN)
+    assert search(flat[:4], promising=lambda trial: trial.networks == 2)[1] is Ending.NO_GAIN
+
+
+def test_a_side_that_is_far_behind_plays_no_second_round():
+    best, _, log = search([score(g) for g in (9, 5, 12, 13, 15, 16)])
+    assert lineage(best) == [1, 3, 5, 6]
+    assert [played.potential_on for played in log].count("target") == 1
 
 
 def test_a_side_that_needed_a_retry_loses_to_one_that_did_not():
