@@ -41,7 +41,10 @@ function page() {
 
 function deadEnd(title, reason) {
   const home = h("a.button.primary", { href: "/#/" }, "Go to the experiments");
-  return { title, body: h("section.card.empty", { key: "dead end" }, h("h1", {}, title), h("p.muted", {}, reason), home) };
+  return {
+    title,
+    body: h("section.card.empty", { key: "dead end" }, h("h1", {}, title), h("p.muted", {}, reason), home),
+  };
 }
 
 function draw() {
@@ -58,7 +61,13 @@ function draw() {
   patch(main, [body]);
   patch(alerts, [
     isOffline() && trouble("The service cannot be reached. This page will catch up when it is back."),
-    state.failure && h("div.row", {}, trouble(state.failure), button("Dismiss", () => (state.failure = undefined))),
+    state.failure &&
+      h(
+        "div.row",
+        {},
+        trouble(state.failure),
+        button("Dismiss", () => (state.failure = undefined)),
+      ),
   ]);
 }
 

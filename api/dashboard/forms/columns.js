@@ -23,7 +23,11 @@ export function survey(state, slots, roles) {
 
   const reserved = keys(Object.values(roles));
   const free = (names) => names.filter((name) => !reserved.has(key(name)));
-  const tables = shapes.map((shape) => ({ ...shape, columns: free(shape.columns), features: new Set(free(shape.features)) }));
+  const tables = shapes.map((shape) => ({
+    ...shape,
+    columns: free(shape.columns),
+    features: new Set(free(shape.features)),
+  }));
   const pairings = slots.map((slot, i) => pairing(tables[0], tables[i], slot, answers));
   if (answers.some(({ pending }) => pending)) return { ...found, columns: state.lastColumns ?? [] };
 
@@ -35,7 +39,9 @@ export function survey(state, slots, roles) {
     const reason = usual ? undefined : tables.map((table, i) => table.ignored_reasons[own[i]]).find(Boolean);
     return { name, own, reason, fixed, ticked: fixed || (state.ticks.get(key(name)) ?? usual) };
   });
-  found.notes = [...new Set(slots.flatMap((slot, i) => differences([slots[0], slot], [tables[0], tables[i]], pairings[i])))];
+  found.notes = [
+    ...new Set(slots.flatMap((slot, i) => differences([slots[0], slot], [tables[0], tables[i]], pairings[i]))),
+  ];
   return found;
 }
 
@@ -78,6 +84,11 @@ export async function finished(surveyNow) {
     slot.errors = {};
     if (!found.shapes[i]) throw refusal(slot, "file", found.answers[i].error?.message ?? "Choose a file.");
   }
+  const offered = keys(columnNames(found));
+  for (const [role, name] of Object.entries(found.roles)) {
+    if (name && offered.size && !offered.has(key(name)))
+      throw refusal(found.state, role, "No file has this column any more.");
+  }
   if (!found.state.columns?.trim() && !found.columns.some(({ ticked }) => ticked)) {
     throw new Error(found.columns.length ? "Tick at least one column." : "The files have no column in common.");
   }
@@ -102,17 +113,24 @@ export function storingQuery({ state, slots, roles, shapes, columns }, position)
 
 export function columnTicks({ state, columns, notes }) {
   if (state.columns?.trim()) return null;
-  const tickAll = (ticked) => () => columns.forEach(({ name, reason }) => state.ticks.set(key(name), ticked && !reason));
+  const tickAll = (ticked) => () =>
+    columns.forEach(({ name, reason }) => state.ticks.set(key(name), ticked && !reason));
   const boxes = columns.map(({ name, reason, fixed, ticked }) =>
-    checkbox(name, ticked, (checked) => state.ticks.set(key(name), checked), { hint: reason, key: name, disabled: fixed }),
+    checkbox(name, ticked, (checked) => state.ticks.set(key(name), checked), {
+      hint: reason,
+      key: name,
+      disabled: fixed,
+    }),
   );
   const helpers = columns[0]?.fixed
     ? h("small", {}, "A stored dataset keeps its columns. To choose others, drop its file again.")
     : columns.length > 6 && h("div.row", {}, button("Tick all", tickAll(true)), button("Tick none", tickAll(false)));
-  const advice = " Only columns that every sample has can be moved. If one has another name there, rename it in the file.";
+  const advice =
+    " Only columns that every sample has can be moved. If one has another name there, rename it in the file.";
   return [
     notes.length > 0 && h("p.notice.warning", { role: "status" }, notes.join(" "), advice),
-    boxes.length > 0 && h("fieldset.stack.tight", {}, h("legend", {}, "Columns to move"), h("div.ticks", {}, boxes), helpers),
+    boxes.length > 0 &&
+      h("fieldset.stack.tight", {}, h("legend", {}, "Columns to move"), h("div.ticks", {}, boxes), helpers),
   ];
 }
 

@@ -3,6 +3,7 @@
 import { remove } from "../kit/api.js";
 import { h, redraw } from "../kit/dom.js";
 import { muted, trouble } from "../kit/widgets.js";
+import { spaced } from "../kit/words.js";
 
 // Each belongs to an entry of the browser's history, so Back finds a form as it was left.
 const drafts = new Map();
@@ -56,8 +57,12 @@ function blame(state, error) {
 }
 
 function place(state, { field = "", message }) {
+  if (/^solvers?\./.test(field)) {
+    state.failure = `${spaced(field.split(".").slice(1).join(", "))}: ${message}.`;
+    return;
+  }
   const names = [...field.split("."), ...(message.match(/\b(\w+_\w+|dim|cofactor)\b/g) ?? [])];
   const control = names.find((name) => document.getElementById(`field-${name}`));
   if (control) state.errors[control] = message;
-  else state.failure = field.startsWith("solver") ? `${field.split(".").at(-1)}: ${message}` : message;
+  else state.failure = message;
 }

@@ -12,7 +12,11 @@ import { hasTruth, pairControls, pairRows, pairSlots, storePair } from "./pair.j
 import { nameOr, sampleSpec } from "./samples.js";
 import { newSolver, solversCard, solversSpec } from "./solvers.js";
 
-const DATA = { benchmark: "A benchmark with a known map", files: "My own two tables", split: "One table, split by a column" };
+const DATA = {
+  benchmark: "A benchmark with a known map",
+  files: "My own two tables",
+  split: "One table, split by a column",
+};
 
 export function blankExperiment() {
   const problem = { data: "benchmark", benchmark: "clusters", dim: "2", slots: pairSlots(), ticks: new Map() };
@@ -29,7 +33,11 @@ export function experimentForm() {
     state,
     (stored) => start(state, stored),
     plan && `This starts ${count(plan.runs, "run")}.`,
-    card("Data", fields(choice("data", "Learn from", DATA, { then })), onBenchmark(state) ? benchmarkControls(state, benchmarks) : pairControls(state)),
+    card(
+      "Data",
+      fields(choice("data", "Learn from", DATA, { then })),
+      onBenchmark(state) ? benchmarkControls(state, benchmarks) : pairControls(state),
+    ),
     card("Experiment", experimentControls(state, plan?.spec ?? {})),
     solversCard(state),
   );
@@ -42,7 +50,12 @@ function benchmarkControls(state, benchmarks) {
   const { text, choice } = controls(state);
   const { description, dims } = benchmarks.find(({ name }) => name === state.benchmark) ?? {};
   return fields(
-    choice("benchmark", "Benchmark", benchmarks.map(({ name }) => [name, name]), { hint: description }),
+    choice(
+      "benchmark",
+      "Benchmark",
+      benchmarks.map(({ name }) => [name, name]),
+      { hint: description },
+    ),
     text("dim", OPTIONS.dim, { inputMode: "numeric", hint: dims && `One of ${dims.join(", ")}.` }),
   );
 }
@@ -51,19 +64,31 @@ function benchmarkControls(state, benchmarks) {
 function experimentControls(state, planned) {
   const { text, choice, tick } = controls(state);
   const kinds = ["fit", "estimation", ...(onBenchmark(state) ? ["approximation"] : [])];
-  const optional = (name, label, hint) => text(name, label, { hint, placeholder: sizesText(planned[name]) || "Chosen for you" });
+  const optional = (name, label, hint) =>
+    text(name, label, { hint, placeholder: sizesText(planned[name]) || "Chosen for you" });
   return h(
     "div.stack",
     {},
     fields(
       text("name", "Name", { placeholder: "Optional", maxLength: 200 }),
-      choice("kind", "Measure", kinds.map((kind) => [kind, KINDS[kind]])),
-      state.kind === "estimation" && optional("sample_sizes", OPTIONS.sample_sizes, "Rows of each sample, or 100×400 for unequal ones."),
+      choice(
+        "kind",
+        "Measure",
+        kinds.map((kind) => [kind, KINDS[kind]]),
+      ),
+      state.kind === "estimation" &&
+        optional("sample_sizes", OPTIONS.sample_sizes, "Rows of each sample, or 100×400 for unequal ones."),
       state.kind === "approximation" && ["potential_widths", "map_widths"].map((name) => optional(name, OPTIONS[name])),
       optional("seeds", "Seeds", "How many times to repeat each run."),
       optional("seed", "First seed"),
     ),
-    state.kind === "estimation" && h("div.row", {}, tick("entropic", "Add the entropic baseline"), tick("rademacher", "Estimate Rademacher complexities")),
+    state.kind === "estimation" &&
+      h(
+        "div.row",
+        {},
+        tick("entropic", "Add the entropic baseline"),
+        tick("rademacher", "Estimate Rademacher complexities"),
+      ),
   );
 }
 
@@ -72,7 +97,11 @@ function specOf(state, datasets = {}) {
   const read = (name, reader) => typed(state, name, reader) ?? undefined;
   const spec = { kind: state.kind, seeds: read("seeds", whole), seed: read("seed", whole), ...solversSpec(state) };
   if (state.kind === "estimation") {
-    Object.assign(spec, { sample_sizes: read("sample_sizes", sizes), entropic: state.entropic, rademacher: state.rademacher });
+    Object.assign(spec, {
+      sample_sizes: read("sample_sizes", sizes),
+      entropic: state.entropic,
+      rademacher: state.rademacher,
+    });
   } else if (state.kind === "approximation") {
     Object.assign(spec, { potential_widths: read("potential_widths", widths), map_widths: read("map_widths", widths) });
   }
@@ -80,7 +109,12 @@ function specOf(state, datasets = {}) {
 
   const id = (name) => datasets[name]?.id ?? "";
   const truth = hasTruth(state) ? { points: id("points"), mapped: id("mapped") } : undefined;
-  return { ...spec, ...sampleSpec(state), keep_shares: state.keep_shares, problem: { source: id("source"), target: id("target"), truth } };
+  return {
+    ...spec,
+    ...sampleSpec(state),
+    keep_shares: state.keep_shares,
+    problem: { source: id("source"), target: id("target"), truth },
+  };
 }
 
 // Nothing, while the form has a fault. Start says which.

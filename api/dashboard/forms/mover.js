@@ -20,7 +20,9 @@ export function moverCard(id, state) {
   const take = ([file]) => send((state.slot = { id: "moved", file }));
   const slide = ({ target }) => (state.t = Number(target.value));
   const slider = h("input", { type: "range", id: "t", min: 0, max: 1, step: 0.01, value: state.t, oninput: slide });
-  const invitation = slot ? h("strong", {}, slot.file.name) : "Drop a file, and get it back with its ids and other columns.";
+  const invitation = slot
+    ? h("strong", {}, slot.file.name)
+    : "Drop a file, and get it back with its ids and other columns.";
   return card(
     "Move new rows",
     h(
@@ -33,7 +35,12 @@ export function moverCard(id, state) {
     dropzone("field-points", "Table", invitation, take, { error: slot?.failure }),
     slot && sheetChoice(slot),
     h("p", { role: "status", hidden: !slot?.outcome }, slot?.outcome),
-    slot && h("div", {}, action("Move it again", () => send(slot))),
+    slot &&
+      h(
+        "div",
+        {},
+        action("Move it again", () => send(slot)),
+      ),
     readingControls(state),
   );
 }

@@ -30,7 +30,7 @@ export async function move(path, state, slot, query, tag) {
     const response = await sendFile(path, slot.file, { ...reading, ...query }, FORMATS[format]);
     const [, stem, suffix] = slot.file.name.match(/^(.*?)(?:\.(\w+))??(?:\.gz)?$/is);
     const [blob, name] = [await response.blob(), `${stem}.${tag}.${format || suffix || "csv"}`];
-    slot.outcome = [`Saved as ${name}.`, ...remarks(response.headers)].join(" ");
+    slot.outcome = [`Saved as ${name}.`, ...remarks(response.headers, query)].join(" ");
     return { blob, name };
   } catch (error) {
     noteSheets(slot, error);
@@ -39,12 +39,14 @@ export async function move(path, state, slot, query, tag) {
   }
 }
 
-function remarks(headers) {
+function remarks(headers, { t }) {
   const names = (header) => (headers.get(header) ?? "").split(",").map(decodeURIComponent).join(", ");
   const [outside, dropped] = ["X-Points-Outside", "X-Dropped-Rows"].map((header) => Number(headers.get(header)));
   const [columns, sheets, failed] = ["X-Columns-Outside", "X-Sheets-Left-Out", "X-Batches-Failed"].map(names);
   return [
-    outside && `Far outside the rows that the map learned from, so less sure: ${count(outside, "row")}${columns && `, in ${columns}`}.`,
+    t !== 0 &&
+      outside &&
+      `Far outside the rows that the map learned from, so less sure: ${count(outside, "row")}${columns && `, in ${columns}`}.`,
     dropped && `Skipped for an unreadable cell: ${count(dropped, "row")}.`,
     sheets && `The workbook's other sheets were left out: ${sheets}.`,
     failed && `These batches have no map, so their values are left empty: ${failed}.`,

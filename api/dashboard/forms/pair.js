@@ -13,8 +13,16 @@ const SIDES = ["source", "target"];
 
 // `datasets` may have one for each slot.
 export function pairSlots(datasets = {}) {
-  const roles = { source: "The source", target: "The target", table: "", points: "The test points", mapped: "The true images" };
-  return Object.fromEntries(Object.entries(roles).map(([name, role]) => [name, newSlot({ role, dataset: datasets[name] })]));
+  const roles = {
+    source: "The source",
+    target: "The target",
+    table: "",
+    points: "The test points",
+    mapped: "The true images",
+  };
+  return Object.fromEntries(
+    Object.entries(roles).map(([name, role]) => [name, newSlot({ role, dataset: datasets[name] })]),
+  );
 }
 
 const isSplit = (state) => state.data === "split";
@@ -71,7 +79,10 @@ function splitControls(found) {
 
 // The source's and the target's numbers of rows, each if it is known yet.
 export function pairRows(state) {
-  if (!isSplit(state)) return surveyOf(state).shapes.slice(0, 2).map((shape) => shape?.rows);
+  if (!isSplit(state))
+    return surveyOf(state)
+      .shapes.slice(0, 2)
+      .map((shape) => shape?.rows);
   const groups = new Map(groupsOf(state, state.slots.table).value);
   return SIDES.map((side) => groups.get(state[`${side}_value`]));
 }
@@ -88,7 +99,8 @@ export async function storePair(state, stored) {
     return dataset;
   }
   const datasets = {};
-  for (const side of SIDES) datasets[side] = await (isSplit(state) ? one("table", { value: state[`${side}_value`] }) : one(side));
+  for (const side of SIDES)
+    datasets[side] = await (isSplit(state) ? one("table", { value: state[`${side}_value`] }) : one(side));
   for (const name of hasTruth(state) ? ["points", "mapped"] : []) datasets[name] = await one(name, { by: undefined });
   return datasets;
 }

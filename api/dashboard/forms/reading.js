@@ -11,8 +11,13 @@ export function readingControls(state, { lazy, matrices = [] } = {}) {
   return [
     fields(
       choice("header", OPTIONS.header, HEADERS),
-      text("columns", OPTIONS.columns, { lazy, hint: "With commas between. With no titles, count from 1." }),
-      text("matrix", OPTIONS.matrix, { lazy, placeholder: "X", suggestions: matrices, hint: "Of h5ad: X, a layer or an obsm key." }),
+      text("columns", OPTIONS.columns, { lazy, hint: "Such as a, b or 1, 2." }),
+      text("matrix", OPTIONS.matrix, {
+        lazy,
+        placeholder: "X",
+        suggestions: matrices,
+        hint: "An h5ad layer or obsm key.",
+      }),
     ),
     tick("drop_bad_rows", OPTIONS.drop_bad_rows),
   ];

@@ -33,13 +33,15 @@ export function returningCard(experiment, report, reportFile) {
     const batchOf = (file) => batches.find(({ name }) => name === file.name)?.dataset ?? "";
     state.slots.push(...files.map((file) => newSlot({ file, batch: batchOf(file) })));
   }
-  const saveAll = async () => download(await archive(state.slots, send, reportFile()), `${slug(title(experiment))}.corrected.zip`);
+  const saveAll = async () =>
+    download(await archive(state.slots, send, reportFile()), `${slug(title(experiment))}.corrected.zip`);
   const waiting = isActive(experiment);
   const invitation = "Drop the batches' files, or other samples from the same batches.";
   return card(
     "Corrected files",
     waiting && muted("They can be downloaded when every batch has ended."),
-    state.slots.length > 1 && h("div", {}, action("Download all, with the report", saveAll, { class: "primary", disabled: waiting })),
+    state.slots.length > 1 &&
+      h("div", {}, action("Download all, with the report", saveAll, { class: "primary", disabled: waiting })),
     state.slots.map((slot) => slotRow(state, slot, batches, send, waiting)),
     dropzone("field-files", "Files to correct", invitation, add, { multiple: true }),
     fields(formatChoice(state)),
@@ -58,7 +60,9 @@ function slotRow(state, slot, batches, send, disabled) {
     "span.row",
     {},
     action("Download", save, { id: slot.id, disabled, "aria-label": `Download ${slot.file.name}` }),
-    button("Remove", () => state.slots.splice(state.slots.indexOf(slot), 1), { "aria-label": `Remove ${slot.file.name}` }),
+    button("Remove", () => state.slots.splice(state.slots.indexOf(slot), 1), {
+      "aria-label": `Remove ${slot.file.name}`,
+    }),
   );
   return h(
     "div.stack.tight.entry",
@@ -80,7 +84,13 @@ function correct(state, slot, { experiment_id, reference, batches }) {
   const isReference = slot.batch === reference.dataset;
   const batch = batches.find(({ dataset, map_id }) => map_id && (isReference || dataset === slot.batch));
   if (!batch) return refuse("Its batch has no map. The report says why.");
-  return move(`/maps/${batch.map_id}/transport`, state, slot, { t: isReference ? 0 : 1 }, isReference ? "reference" : "corrected");
+  return move(
+    `/maps/${batch.map_id}/transport`,
+    state,
+    slot,
+    { t: isReference ? 0 : 1 },
+    isReference ? "reference" : "corrected",
+  );
 }
 
 // One file's failure does not lose the others, and the archive says which are missing.
@@ -91,7 +101,9 @@ async function archive(slots, send, reportFile) {
     if (moved) files.set(files.has(moved.name) ? `${position + 1}-${moved.name}` : moved.name, moved.blob);
   }
   const failed = slots.filter(({ failure }) => failure);
-  if (failed.length === slots.length) throw new Error(`None of the ${count(slots.length, "file")} could be corrected. The reason is under each.`);
-  if (failed.length) files.set("missing.txt", new Blob(failed.map(({ file, failure }) => `${file.name}: ${failure}\n`)));
+  if (failed.length === slots.length)
+    throw new Error(`None of the ${count(slots.length, "file")} could be corrected. The reason is under each.`);
+  if (failed.length)
+    files.set("missing.txt", new Blob(failed.map(({ file, failure }) => `${file.name}: ${failure}\n`)));
   return zip(files);
 }

@@ -32,7 +32,11 @@ export function columnChoice(found, name, label, hint, part) {
 
 export function sampleSpec(state) {
   const cofactor = state.transform === "asinh" ? typed(state, "cofactor", decimal) : null;
-  return { cost: state.standardized ? "standardized" : "euclidean", transform: state.transform, cofactor: cofactor ?? undefined };
+  return {
+    cost: state.standardized ? "standardized" : "euclidean",
+    transform: state.transform,
+    cofactor: cofactor ?? undefined,
+  };
 }
 
 export const nameOr = (state, usual) => (state.name?.trim() || usual)?.slice(0, 200);

@@ -53,12 +53,16 @@ function shapeOf({ rows, dim, columns }) {
 export function describe(state, slot) {
   const { value, error, pending } = inspect(state, slot);
   const size = pending ? "Reading…" : value && `${count(value.rows, "row")}, ${count(value.columns.length, "column")}`;
-  return { text: [h("strong", {}, slotTitle(slot)), " ", h("small", {}, size)], error: slot.errors.file ?? error?.message };
+  return {
+    text: [h("strong", {}, slotTitle(slot)), " ", h("small", {}, size)],
+    error: slot.errors.file ?? error?.message,
+  };
 }
 
 // The drop zone of one slot, with its choice of a sheet and, given `storedLabel`, of a dataset.
 export function slotControls(state, slot, name, label, invitation, storedLabel) {
-  const { text, error } = slot.file || slot.dataset ? describe(state, slot) : { text: invitation, error: slot.errors.file };
+  const { text, error } =
+    slot.file || slot.dataset ? describe(state, slot) : { text: invitation, error: slot.errors.file };
   const zone = dropzone(`field-${name}`, label, text, ([file]) => fill(slot, { file }), { error });
   const stored = storedLabel && storedChoice(slot.id, storedLabel, slot.dataset, (dataset) => fill(slot, { dataset }));
   return h("div.stack.tight", { key: name }, zone, sheetChoice(slot), stored);
@@ -66,9 +70,15 @@ export function slotControls(state, slot, name, label, invitation, storedLabel) 
 
 export function storedChoice(prefix, label, current, take) {
   const items = load("/datasets?limit=1000").value?.items ?? [];
-  const options = items.map((each) => [each.id, `${datasetTitle(each)} (${count(each.rows, "row")}, ${when(each.created_at)})`]);
+  const options = items.map((each) => [
+    each.id,
+    `${datasetTitle(each)} (${count(each.rows, "row")}, ${when(each.created_at)})`,
+  ]);
   const then = (id) => take(items.find((each) => each.id === id));
-  return items.length > 0 && controls({ dataset: current?.id }, prefix).choice("dataset", label, [["", "Choose…"], ...options], { then });
+  return (
+    items.length > 0 &&
+    controls({ dataset: current?.id }, prefix).choice("dataset", label, [["", "Choose…"], ...options], { then })
+  );
 }
 
 // The slot's datasets: one, or one for each value of `query.by`. New ones are added to `stored`.

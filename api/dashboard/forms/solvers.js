@@ -13,32 +13,50 @@ const READERS = { integer: whole, number: decimal, array: widths, boolean: (text
 let made = 0;
 
 // `settings` has the text of each override.
-export const newSolver = (more) => ({ id: `solver-${++made}`, estimator: "", preset: "default", settings: {}, ...more });
+export const newSolver = (more) => ({
+  id: `solver-${++made}`,
+  estimator: "",
+  preset: "default",
+  settings: {},
+  ...more,
+});
 
 // Only a study of the rate takes several solvers, or one that is not Semidual's own.
 const inUse = ({ kind, solvers }) => (kind === "estimation" ? solvers : solvers.slice(0, 1));
 const playsGame = (state, solver) => state.kind !== "estimation" || GAMES.includes(solver.estimator);
 
 function settingsOnOffer() {
-  const { properties = {} } = load("/openapi.json").value?.components.schemas.Solver ?? {};
-  const settings = Object.entries(properties).filter(([name]) => !["estimator", "preset"].includes(name));
+  const schemas = load("/openapi.json").value?.components.schemas;
+  const settings = Object.entries(schemas?.Solver.properties ?? {}).filter(
+    ([name]) => !["estimator", "preset"].includes(name),
+  );
   return settings.map(([name, { anyOf, description }]) => {
-    const kinds = anyOf.map((kind) => load("/openapi.json").value.components.schemas[kind.$ref?.split("/").at(-1)] ?? kind);
+    const kinds = anyOf.map((kind) => schemas[kind.$ref?.split("/").at(-1)] ?? kind);
     const words = kinds.flatMap((kind) => kind.enum ?? kind.const ?? []);
-    return { name, description, type: kinds[0].type, words: kinds[0].type === "boolean" ? ["true", "false"] : words };
+    return {
+      name,
+      description: description?.replaceAll("`", ""),
+      type: kinds[0].type,
+      words: kinds[0].type === "boolean" ? ["true", "false"] : words,
+    };
   });
 }
 
 export function solversCard(state) {
   const isStudy = state.kind === "estimation";
   const add = button("Add a solver to compare", () => state.solvers.push(newSolver({ estimator: "linear" })));
-  return card(isStudy ? "Solvers" : "Solver", inUse(state).map((solver) => solverControls(state, solver)), isStudy && h("div", {}, add));
+  return card(
+    isStudy ? "Solvers" : "Solver",
+    inUse(state).map((solver) => solverControls(state, solver)),
+    isStudy && h("div", {}, add),
+  );
 }
 
 function solverControls(state, solver) {
   const { text, choice } = controls(solver, solver.id);
   const offers = load("/plugins").value?.solvers ?? [];
-  const titleOf = ({ name, package: from, version }) => (from ? `${name} (plug-in of ${from} ${version})` : (ESTIMATORS[name] ?? name));
+  const titleOf = ({ name, package: from, version }) =>
+    from ? `${name} (plug-in of ${from} ${version})` : (ESTIMATORS[name] ?? name);
   const methods = [["", "Semidual"], ...offers.map((offer) => [offer.name, titleOf(offer)])];
   const several = inUse(state).length > 1;
   return h(
@@ -49,8 +67,14 @@ function solverControls(state, solver) {
       playsGame(state, solver) && choice("preset", "Preset", PRESETS),
       several && text("label", "Label in plots", { placeholder: namesOf(state.solvers).get(solver), maxLength: 100 }),
     ),
-    playsGame(state, solver) && fold("Settings", fields(settingsOnOffer().map((setting) => settingControl(solver, setting)))),
-    several && h("div", {}, button("Remove this solver", () => state.solvers.splice(state.solvers.indexOf(solver), 1))),
+    playsGame(state, solver) &&
+      fold("Settings", fields(settingsOnOffer().map((setting) => settingControl(solver, setting)))),
+    several &&
+      h(
+        "div",
+        {},
+        button("Remove this solver", () => state.solvers.splice(state.solvers.indexOf(solver), 1)),
+      ),
   );
 }
 

@@ -35,9 +35,12 @@ export function post(path, document, query) {
 
 export async function sendFile(path, file, query, accept) {
   // A browser will not send a file that has changed on disk, and makes it look like an outage.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`${file.name} has changed or moved since you chose it. Choose it again.`);
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${file.name} has changed or moved since you chose it. Choose it again.`);
+    });
   const body = new FormData();
   body.append("file", file);
   try {

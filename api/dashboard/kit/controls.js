@@ -7,7 +7,14 @@ import { plain } from "./words.js";
 export function field(id, label, control, { hint, error } = {}) {
   const message = h("span.error", { id: `${id}-error`, role: "alert" }, error && plain(error));
   const marks = { id, "aria-invalid": Boolean(error), "aria-describedby": `${id}-error` };
-  return h("div.field", { key: id }, h("label", { for: id }, label), control(marks), hint && h("small", {}, hint), message);
+  return h(
+    "div.field",
+    { key: id },
+    h("label", { for: id }, label),
+    control(marks),
+    hint && h("small", {}, hint),
+    message,
+  );
 }
 
 // `state.errors` has the messages by name. A `prefix` tells apart states that share a page.
@@ -26,7 +33,12 @@ export function controls(state, prefix = "field") {
       const listener = { [lazy ? "onchange" : "oninput"]: ({ target }) => set(name, target.value) };
       return labelled(name, label, hint, (marks) => [
         h("input", { ...marks, ...listener, ...more, list, value: state[name] ?? "", autocomplete: "off" }),
-        list && h("datalist", { id: list }, suggestions.map((value) => h("option", { value }))),
+        list &&
+          h(
+            "datalist",
+            { id: list },
+            suggestions.map((value) => h("option", { value })),
+          ),
       ]);
     },
 
@@ -37,7 +49,9 @@ export function controls(state, prefix = "field") {
         then?.(target.value);
       };
       const entries = Array.isArray(options) ? options : Object.entries(options);
-      const items = entries.map(([value, text]) => h("option", { key: value, value, selected: value === (state[name] ?? "") }, text));
+      const items = entries.map(([value, text]) =>
+        h("option", { key: value, value, selected: value === (state[name] ?? "") }, text),
+      );
       return labelled(name, label, hint, (marks) => h("select", { ...marks, onchange }, items));
     },
 
@@ -56,7 +70,8 @@ export function dropzone(id, label, text, take, { multiple = false, ...notes } =
     if (target.files.length) take([...target.files]);
     target.value = "";
   }
-  const zone = (marks) => h("div.drop", {}, h("input", { ...marks, type: "file", title: "", multiple, onchange }), text);
+  const zone = (marks) =>
+    h("div.drop", {}, h("input", { ...marks, type: "file", title: "", multiple, onchange }), text);
   return field(id, label, zone, notes);
 }
 

@@ -34,7 +34,10 @@ export function ask(answer, version, fetcher) {
   if (answer.pending || answer.version === wanted) return answer;
   answer.version = wanted;
   answer.pending = patiently(fetcher)
-    .then((value) => ({ value }), (error) => ({ error }))
+    .then(
+      (value) => ({ value }),
+      (error) => ({ error }),
+    )
     .then(({ value, error }) => {
       Object.assign(answer, { value, error, pending: undefined });
       redraw();

@@ -10,13 +10,21 @@ export function download(blob, name) {
 
 // A title, as part of a file's name.
 export const slug = (title) =>
-  title.replace(/\.(csv|tsv|xlsx|parquet|json|npy|fcs|h5ad)\b/gi, "").replaceAll("→", "to").match(/[\p{L}\p{N}_]+/gu)?.join("-").slice(0, 80) ?? "semidual";
+  title
+    .replace(/\.(csv|tsv|xlsx|parquet|json|npy|fcs|h5ad)\b/gi, "")
+    .replaceAll("→", "to")
+    .match(/[\p{L}\p{N}_]+/gu)
+    ?.join("-")
+    .slice(0, 80) ?? "semidual";
 
 export function csv(rows) {
   // A spreadsheet would run text that starts like a formula.
   const text = (cell) => `"${cell.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
   const cell = (value) => (typeof value === "string" && !/^\w*$/.test(value) ? text(value) : value);
-  return new Blob(rows.map((row) => `${row.map(cell)}\n`), { type: "text/csv" });
+  return new Blob(
+    rows.map((row) => `${row.map(cell)}\n`),
+    { type: "text/csv" },
+  );
 }
 
 // The file is named with the `words` that are given.

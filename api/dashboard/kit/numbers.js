@@ -15,15 +15,21 @@ function digits(text, example) {
 export const whole = reader((text) => digits(text, "one whole number, such as 3"));
 
 export const decimal = reader((text) => {
-  if (!/^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text)) throw new Error(`“${text}” cannot be read. Write one number, such as 0.05.`);
+  if (!/^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text))
+    throw new Error(`“${text}” cannot be read. Write one number, such as 0.05.`);
   return Number(text);
 });
 
-export const widths = reader((text) => text.match(/[^\s,;]+/g)?.map((each) => digits(each, "whole numbers, such as 4, 16, 64")));
+export const widths = reader((text) =>
+  text.match(/[^\s,;]+/g)?.map((each) => digits(each, "whole numbers, such as 4, 16, 64")),
+);
 
 // Each is N, or N × M for samples of unequal size.
 export const sizes = reader((text) => {
-  const words = text.replace(/\s*[x×]\s*/gi, "×").split(/,?[\s;]+|,$/).filter(Boolean);
+  const words = text
+    .replace(/\s*[x×]\s*/gi, "×")
+    .split(/,?[\s;]+|,$/)
+    .filter(Boolean);
   const entry = (each) => (each.includes("×") ? each.split("×").map(size) : size(each));
   return words.flatMap((word) => word.split("×").map(ungrouped).join("×").split(",")).map(entry);
 });

@@ -34,15 +34,33 @@ export function action(text, work, { id = text, ...more } = {}) {
 
 // `cells` gives an item's row. Items that can come and go have an `id`.
 export function table(header, items, cells = (row) => row) {
-  const head = h("thead", {}, h("tr", {}, header.map((title) => h("th", {}, title))));
-  const rows = items.map((item) => h("tr", { key: item.id }, cells(item).map((cell) => h("td", {}, cell))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      header.map((title) => h("th", {}, title)),
+    ),
+  );
+  const rows = items.map((item) =>
+    h(
+      "tr",
+      { key: item.id },
+      cells(item).map((cell) => h("td", {}, cell)),
+    ),
+  );
   return h("div.scroll", { tabIndex: 0 }, h("table", {}, head, h("tbody", {}, rows)));
 }
 
 // Those without a value are left out.
 export function facts(entries) {
   const given = Object.entries(entries).filter(([, value]) => value || value === 0);
-  return h("dl", {}, given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl",
+    {},
+    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 export function progress({ progress: { done, total, fraction, seconds_left: left } }) {

@@ -55,11 +55,17 @@ export function number(value) {
 
 export const percent = (share) => `${number(100 * share)}%`;
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
-export const range = (ends) => (ends ? (ends[1] === null ? `${number(ends[0])} or more` : ends.map(number).join(" to ")) : "–");
+export const range = (ends) =>
+  ends ? (ends[1] === null ? `${number(ends[0])} or more` : ends.map(number).join(" to ")) : "–";
 // A spec's number or list, as it would be typed.
-export const sizesText = (value) => [value ?? []].flat().map((entry) => [entry].flat().join("×")).join(", ");
+export const sizesText = (value) =>
+  [value ?? []]
+    .flat()
+    .map((entry) => [entry].flat().join("×"))
+    .join(", ");
 export const spaced = (name) => name.replaceAll("_", " ");
-export const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const when = (seconds) =>
+  new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const some = (names, most = 8) =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
 

@@ -27,7 +27,15 @@ export async function zip(files) {
   }
   if (offset > LARGEST) throw new Error("Together the files are over 4 GB. Download them one by one.");
   const directory = new Blob(entries);
-  const end = bytes(long(0x06054b50), long(0), short(files.size), short(files.size), long(directory.size), long(offset), short(0));
+  const end = bytes(
+    long(0x06054b50),
+    long(0),
+    short(files.size),
+    short(files.size),
+    long(directory.size),
+    long(offset),
+    short(0),
+  );
   return new Blob([...parts, directory, end], { type: "application/zip" });
 }
 

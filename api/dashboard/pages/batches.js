@@ -7,14 +7,16 @@ import { csv, csvButton } from "../kit/downloads.js";
 import { badge, card, link, muted, table } from "../kit/widgets.js";
 import { datasetTitle, percent, plain, title } from "../kit/words.js";
 
-const MIXING = "Mixing runs from 0, where a classifier always tells the batch from the reference, to 1, where it cannot.";
+const MIXING =
+  "Mixing runs from 0, where a classifier always tells the batch from the reference, to 1, where it cannot.";
 const VOTE = " “Own label” is the share of rows whose nearest reference rows have their label.";
 
 export function batchesView(experiment) {
   const report = loadResult(experiment, `/experiments/${experiment.id}/correction`);
   if (!report) return null;
   const labelled = report.batches.some(({ labels }) => labels);
-  const change = (scores, key, text) => scores && h("span.whole", {}, `${text(scores[`${key}_before`])} → ${text(scores[`${key}_after`])}`);
+  const change = (scores, key, text) =>
+    scores && h("span.whole", {}, `${text(scores[`${key}_before`])} → ${text(scores[`${key}_after`])}`);
   const row = (batch) => [
     datasetTitle(batch),
     badge(batch.status),
@@ -36,7 +38,16 @@ export function batchesView(experiment) {
 }
 
 function sheet({ reference, batches }) {
-  const header = ["batch", "reference", "status", "mixing_before", "mixing_after", "vote_before", "vote_after", "report"];
+  const header = [
+    "batch",
+    "reference",
+    "status",
+    "mixing_before",
+    "mixing_after",
+    "vote_before",
+    "vote_after",
+    "report",
+  ];
   const rows = batches.map((batch) => {
     const { status, error, correction, labels } = batch;
     const scores = [correction?.mixing_before, correction?.mixing_after, labels?.vote_before, labels?.vote_after];

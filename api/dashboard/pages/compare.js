@@ -24,19 +24,30 @@ export function comparePage(list = "") {
     history.replaceState(null, "", `#/compare/${next.join(",")}`);
   }
   const boxes = studies.map((study) =>
-    checkbox(title(study), ids.includes(study.id), (ticked) => toggle(study.id, ticked), { key: study.id, hint: when(study.created_at) }),
+    checkbox(title(study), ids.includes(study.id), (ticked) => toggle(study.id, ticked), {
+      key: study.id,
+      hint: when(study.created_at),
+    }),
   );
-  const address = (marks) => h("input", { ...marks, readOnly: true, value: location.href, onfocus: ({ target }) => target.select() });
+  const address = (marks) =>
+    h("input", { ...marks, readOnly: true, value: location.href, onfocus: ({ target }) => target.select() });
   const picker = card(
     "Studies",
-    boxes.length ? h("div.ticks.upright", {}, boxes) : muted("There is no study of a rate yet. ", link("#/new", "Start one"), "."),
+    boxes.length
+      ? h("div.ticks.upright", {}, boxes)
+      : muted("There is no study of a rate yet. ", link("#/new", "Start one"), "."),
     ids.length > 0 && field("address", "Link to this comparison", address),
   );
   return {
     title: chosen.length ? `Compare: ${chosen.map(title).join(", ")}` : "Compare",
     body: [
       heading("Compare"),
-      lost > 0 && h("p.notice.warning", {}, `This link names ${count(lost, "study", "studies")} that cannot be shown: deleted, or not of a rate.`),
+      lost > 0 &&
+        h(
+          "p.notice.warning",
+          {},
+          `This link names ${count(lost, "study", "studies")} that cannot be shown: deleted, or not of a rate.`,
+        ),
       split(card("Error against sample size", results(linesOf(chosen))), picker),
     ],
   };
@@ -46,7 +57,11 @@ function linesOf(studies) {
   return studies.flatMap((study, i) => {
     const twin = studies.some((other) => other !== study && title(other) === title(study));
     const name = twin ? `${title(study)} (${i + 1})` : title(study);
-    const lines = solversOf(study).map((solver) => ({ study, name: solver ? `${name}: ${solver}` : name, rate: loadRate(study, solver) }));
+    const lines = solversOf(study).map((solver) => ({
+      study,
+      name: solver ? `${name}: ${solver}` : name,
+      rate: loadRate(study, solver),
+    }));
     return lines.filter(({ rate }) => rate);
   });
 }
@@ -58,10 +73,19 @@ function results(lines) {
     number(rate.slope),
     range(rate.slope_ci),
   ];
-  const points = lines.flatMap(({ name, rate }) => rate.points.map((p) => [name, p.n, p.m, p.error, p.l2_uvp, p.seeds]));
+  const points = lines.flatMap(({ name, rate }) =>
+    rate.points.map((p) => [name, p.n, p.m, p.error, p.l2_uvp, p.seeds]),
+  );
   return [
     plot(ratesFigure, JSON.stringify(lines.map(({ name }) => name)), ...lines.map(({ rate }) => rate)),
     table(["Line", "Slope", "95% interval"], lines, row),
-    h("div", {}, csvButton([["line", "n", "m", "error", "l2_uvp", "seeds"], ...points], ["comparison of", ...new Set(lines.map(({ study }) => title(study)))])),
+    h(
+      "div",
+      {},
+      csvButton(
+        [["line", "n", "m", "error", "l2_uvp", "seeds"], ...points],
+        ["comparison of", ...new Set(lines.map(({ study }) => title(study)))],
+      ),
+    ),
   ];
 }

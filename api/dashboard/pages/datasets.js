@@ -27,7 +27,9 @@ export function datasetsPage(page) {
     ];
   }
   const buttons = [
-    button("Fit a map", () => openPair({ source: chosen[0], target: chosen[1] }), { disabled: ![1, 2].includes(chosen.length) }),
+    button("Fit a map", () => openPair({ source: chosen[0], target: chosen[1] }), {
+      disabled: ![1, 2].includes(chosen.length),
+    }),
     button("Correct as batches", () => openBatches(chosen), { disabled: chosen.length < 2 }),
     action("Delete", () => deleteAll(chosen), { disabled: !chosen.length }),
   ];
@@ -36,8 +38,22 @@ export function datasetsPage(page) {
     h("section.card.listing", {}, table(["", "Name", "Rows", "Columns", "Used by", "Stored"], items, row)),
     links,
   ];
-  const none = h("section.card.empty", {}, h("h2", {}, "No datasets yet"), muted("The files of a ", link("#/new", "new experiment"), " or a ", link("#/correct", "correction"), " are kept here."));
-  return { title: "Datasets", body: [heading("Datasets", total > 0 && h("div.row", {}, buttons)), total ? listing : none] };
+  const none = h(
+    "section.card.empty",
+    {},
+    h("h2", {}, "No datasets yet"),
+    muted(
+      "The files of a ",
+      link("#/new", "new experiment"),
+      " or a ",
+      link("#/correct", "correction"),
+      " are kept here.",
+    ),
+  );
+  return {
+    title: "Datasets",
+    body: [heading("Datasets", total > 0 && h("div.row", {}, buttons)), total ? listing : none],
+  };
 }
 
 export function datasetPage(id) {
@@ -74,7 +90,9 @@ function users(id, most) {
   const experiments = load("/experiments?limit=1000", Math.floor(Date.now() / USERS_DELAY)).value?.items;
   const using = experiments?.filter(({ spec }) => datasetsOf(spec.problem).some(([, each]) => each === id));
   if (!using?.length) return using && "Nothing";
-  const links = using.slice(0, most).map((experiment, i) => [i > 0 && ", ", link(`#/experiments/${experiment.id}`, title(experiment))]);
+  const links = using
+    .slice(0, most)
+    .map((experiment, i) => [i > 0 && ", ", link(`#/experiments/${experiment.id}`, title(experiment))]);
   return [links, using.length > most && ` and ${using.length - most} more`];
 }
 

@@ -46,7 +46,12 @@ function head(experiment) {
     action(kind === "fit" ? "Fit again" : "Run again", () => openAgain(experiment)),
     action("Delete", deleteIt),
   ];
-  return heading(title(experiment), isActive(experiment) && progress(experiment), badge(status), h("div.row.buttons", {}, buttons));
+  return heading(
+    title(experiment),
+    isActive(experiment) && progress(experiment),
+    badge(status),
+    h("div.row", {}, buttons),
+  );
 }
 
 function fitView(experiment) {

@@ -25,5 +25,16 @@ function histogram({ column, edges, shares }) {
   const picture = h("svg", { viewBox: `0 0 ${bins} 1`, preserveAspectRatio: "none", "aria-hidden": true }, lines);
   const scale = [`≤ ${number(edges[1])}`, number(edges[bins / 2]), `≥ ${number(edges[bins - 1])}`];
   const extremes = h("small", {}, `All: ${number(edges[0])} to ${number(edges[bins])}`);
-  return h("figure", {}, h("figcaption", {}, column), picture, h("small", {}, scale.map((text) => h("span", {}, text))), extremes);
+  return h(
+    "figure",
+    {},
+    h("figcaption", {}, column),
+    picture,
+    h(
+      "small",
+      {},
+      scale.map((text) => h("span", {}, text)),
+    ),
+    extremes,
+  );
 }

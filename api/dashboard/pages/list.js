@@ -43,7 +43,10 @@ function headline({ id, kind, map_id, spec, progress: { total } }) {
   if (kind === "correction") {
     const report = load(`/experiments/${id}/correction`).value;
     const onto = `onto ${report?.reference.name ?? "the reference"}`;
-    return report && (total > 1 ? `${total} batches moved ${onto}` : `Moved ${onto}. ${report.batches[0].correction.summary}`);
+    return (
+      report &&
+      (total > 1 ? `${total} batches moved ${onto}` : `Moved ${onto}. ${report.batches[0].correction.summary}`)
+    );
   }
   const solvers = Object.keys(spec.solvers ?? {});
   if (solvers.length > 1) return `${solvers.length} solvers compared`;
@@ -58,6 +61,12 @@ function welcome() {
     h("h2", {}, "No experiments yet"),
     muted("See how a learned map's error falls with the sample size, in under a minute."),
     action("Run the example", () => submit(EXAMPLE), { class: "primary" }),
-    muted("With files of your own, ", link("#/correct", "correct batches"), " or ", link("#/new", "learn one map"), "."),
+    muted(
+      "With files of your own, ",
+      link("#/correct", "correct batches"),
+      " or ",
+      link("#/new", "learn one map"),
+      ".",
+    ),
   );
 }

@@ -16,32 +16,51 @@ export function mapPage(id) {
   const map = need(load(`/maps/${id}`));
   const experiment = need(live(`/experiments/${map.experiment_id}`));
   const { problem } = map;
-  const samples = problem.benchmark ? [] : [problem.source, problem.target].map((each) => need(load(`/datasets/${each}`)));
+  const samples = problem.benchmark
+    ? []
+    : [problem.source, problem.target].map((each) => need(load(`/datasets/${each}`)));
   const name = problem.benchmark ? benchmarkTitle(problem) : samples.map(datasetTitle).join(" → ");
   const { value: preview, error } = load(`/maps/${id}/preview`);
   const state = local("map", { t: 1, direction: "forward" });
-  const picture = card("Where the rows go", error ? trouble(error.message) : preview ? plot(cloudsFigure, preview, state.t) : h("div.chart"));
+  const picture = card(
+    "Where the rows go",
+    trouble(error?.message),
+    h("div.tall", {}, preview && plot(cloudsFigure, preview, state.t)),
+  );
   return {
     title: `Map: ${name}`,
     body: [
       heading(`Map: ${name}`),
       origin(map, experiment, samples),
       h("p.notice", {}, map.correction?.summary ?? map.quality.verdict),
-      split(h("div.stack", {}, picture, preview && histogramsCard(preview)), h("div.stack", {}, moverCard(id, state), exportCard(id, slug(name)))),
-      split(columnsCard(map), qualityCard(map)),
+      split(picture, moverCard(id, state)),
+      split(
+        h("div.stack", {}, preview && histogramsCard(preview), columnsCard(map)),
+        h("div.stack", {}, qualityCard(map), exportCard(id, slug(name))),
+      ),
     ],
   };
 }
 
 function origin(map, experiment, samples) {
-  const [source, target] = samples.map((each) => [link(`#/datasets/${each.id}`, datasetTitle(each)), ` (${count(each.rows, "row")})`]);
+  const [source, target] = samples.map((each) => [
+    link(`#/datasets/${each.id}`, datasetTitle(each)),
+    ` (${count(each.rows, "row")})`,
+  ]);
   const what = source ? ["It moves ", source, " onto ", target] : "It moves the benchmark's source onto its target";
-  return muted(what, `, in ${count(map.dim, "column")}. Its experiment is `, link(`#/experiments/${experiment.id}`, title(experiment)), ".");
+  return muted(
+    what,
+    `, in ${count(map.dim, "column")}. Its experiment is `,
+    link(`#/experiments/${experiment.id}`, title(experiment)),
+    ".",
+  );
 }
 
 function exportCard(id, stem) {
-  const save = (name, query) => async () => download(await (await request(`/maps/${id}/export`, { query })).blob(), name);
-  const onnx = (direction) => action(`ONNX, ${direction}`, save(`${stem}.${direction}.onnx`, { format: "onnx", direction }));
+  const save = (name, query) => async () =>
+    download(await (await request(`/maps/${id}/export`, { query })).blob(), name);
+  const onnx = (direction) =>
+    action(`ONNX, ${direction}`, save(`${stem}.${direction}.onnx`, { format: "onnx", direction }));
   return card(
     "Use it in your own code",
     h("div.row", {}, action("Download the map", save(`${stem}.safetensors`)), onnx("forward"), onnx("inverse")),

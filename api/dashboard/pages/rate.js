@@ -28,7 +28,10 @@ export function rateView(experiment) {
   const chart = rate.points.length ? plot(rateFigure, rate) : muted("The plot appears with the first result.");
   return [
     names.length > 1 && comparison(experiment, names, state),
-    split(card(`${what} against sample size`, picker, chart), card("Rate", findings(experiment, rate), rowsNeeded(experiment, state))),
+    split(
+      card(`${what} against sample size`, picker, chart),
+      card("Rate", findings(experiment, rate), rowsNeeded(experiment, state)),
+    ),
   ];
 }
 
@@ -41,12 +44,19 @@ function findings(experiment, rate) {
     ...rows.map((row) => [...row, ...baselines.map(([, line]) => errorAt(line, row))]),
   ];
   const estimates = rate.points.filter((p) => p.error_range).map((p) => [number(p.n), range(p.error_range)]);
-  const complexities = Object.entries(rate.rademacher ?? {}).map(([name, { slope, slope_ci }]) => [name, number(slope), range(slope_ci)]);
+  const complexities = Object.entries(rate.rademacher ?? {}).map(([name, { slope, slope_ci }]) => [
+    name,
+    number(slope),
+    range(slope_ci),
+  ]);
   const name = [title(experiment), experiment.spec.solvers && rate.solver, "rate"];
   return [
     h("p", {}, rate.summary),
     rate.slope_ci && muted(`95% interval of the slope: ${rate.slope_ci.map((end) => end.toFixed(2)).join(" to ")}`),
-    table(["N", "M", "Error", "L2-UVP %", "Seeds"], rows.map((row) => row.map(number))),
+    table(
+      ["N", "M", "Error", "L2-UVP %", "Seeds"],
+      rows.map((row) => row.map(number)),
+    ),
     estimates.length > 0 && fold("Where the true error lies", table(["N", "Error"], estimates)),
     complexities.length > 0 && fold("Rademacher complexities", table(["Class", "Slope", "95% interval"], complexities)),
     h("div", {}, csvButton(sheet, name)),
@@ -63,11 +73,15 @@ function rowsNeeded(experiment, state) {
   }
   const answer = wanted && !state.errors.wanted && loadRate(experiment, state.solver, wanted);
   const hint = "A mean squared error, as in the table. The answer is the rows that it takes.";
-  return [controls(state).text("wanted", "Target error", { hint, inputMode: "decimal" }), answer && h("p.notice", { role: "status" }, needed(answer))];
+  return [
+    controls(state).text("wanted", "Target error", { hint, inputMode: "decimal" }),
+    answer && h("p.notice", { role: "status" }, needed(answer)),
+  ];
 }
 
 function needed({ samples_needed: rows, samples_needed_ci: interval, reference, slope, axis }) {
-  if (reference?.blind) return "No number can be given: the reference map misses the target, so these errors are only lower bounds.";
+  if (reference?.blind)
+    return "No number can be given: the reference map misses the target, so these errors are only lower bounds.";
   if (slope === null) return "That takes results at two sample sizes.";
   if (rows === null) return "The line does not show that more rows would reach this error.";
   const side = axis === "n" ? "source" : "target";
@@ -80,12 +94,20 @@ function comparison(experiment, names, state) {
   const report = (state.compared = loadResult(experiment, path) ?? state.compared);
   if (!report || rates.includes(undefined)) return null;
   const points = report.solvers.flatMap(({ name, points }) => points.map((point) => ({ name, ...point })));
-  const cells = (p) => [p.name, number(p.n), number(p.error), ...(p.name === report.against ? ["", ""] : [number(p.ratio), range(p.ratio_ci)]), number(p.seconds)];
+  const cells = (p) => [
+    p.name,
+    number(p.n),
+    number(p.error),
+    ...(p.name === report.against ? ["", ""] : [number(p.ratio), range(p.ratio_ci)]),
+    number(p.seconds),
+  ];
   const sheet = [
     ["solver", "n", "m", "error", "ratio", "ratio_low", "ratio_high", "seconds"],
     ...points.map((p) => [p.name, p.n, p.m, p.error, p.ratio, p.ratio_ci?.[0], p.ratio_ci?.[1], p.seconds]),
   ];
-  return split(
+  return h(
+    "div.split.even",
+    {},
     card("All solvers, on the same draws", plot(ratesFigure, JSON.stringify(names), ...rates)),
     card(
       "Comparison",

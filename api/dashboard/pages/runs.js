@@ -28,7 +28,11 @@ function curve(finished) {
   const points = load(`/maps/${state.run}/curve`).value?.points;
   return card(
     "Training curve",
-    controls(state).choice("run", "Run", finished.map((run) => [run.map_id, describe(run)])),
+    controls(state).choice(
+      "run",
+      "Run",
+      finished.map((run) => [run.map_id, describe(run)]),
+    ),
     points && (points.length ? h("div.short", {}, plot(curveFigure, points)) : muted("This map needed no training.")),
   );
 }

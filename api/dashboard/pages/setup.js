@@ -3,9 +3,28 @@
 import { load } from "../kit/data.js";
 import { h } from "../kit/dom.js";
 import { card, facts, fold, link, split, table } from "../kit/widgets.js";
-import { benchmarkTitle, datasetsOf, datasetTitle, KINDS, number, OPTIONS, SCALES, sizesText, some, spaced, when } from "../kit/words.js";
+import {
+  benchmarkTitle,
+  datasetsOf,
+  datasetTitle,
+  KINDS,
+  number,
+  OPTIONS,
+  SCALES,
+  sizesText,
+  some,
+  spaced,
+  when,
+} from "../kit/words.js";
 
-const ROLES = { points: OPTIONS["truth.points"], mapped: OPTIONS["truth.mapped"], source: "Source", target: "Target", reference: "Reference", batch: "Batch" };
+const ROLES = {
+  points: OPTIONS["truth.points"],
+  mapped: OPTIONS["truth.mapped"],
+  source: "Source",
+  target: "Target",
+  reference: "Reference",
+  batch: "Batch",
+};
 
 export function setupView(experiment) {
   const { problem } = experiment.spec;
@@ -17,15 +36,24 @@ function files(problem) {
     const dataset = load(`/datasets/${id}`).value;
     if (!dataset) return [ROLES[role]];
     const { rows, dropped_rows, dim, ignored_columns } = dataset;
-    return [ROLES[role], link(`#/datasets/${id}`, datasetTitle(dataset)), ...[rows, dropped_rows, dim].map(number), some(ignored_columns, 3)];
+    return [
+      ROLES[role],
+      link(`#/datasets/${id}`, datasetTitle(dataset)),
+      ...[rows, dropped_rows, dim].map(number),
+      some(ignored_columns, 3),
+    ];
   };
-  return card("Files", table(["Role", "File", "Rows used", "Dropped", "Columns", "Left out"], datasetsOf(problem), row));
+  return card(
+    "Files",
+    table(["Role", "File", "Rows used", "Dropped", "Columns", "Left out"], datasetsOf(problem), row),
+  );
 }
 
 function settings({ kind, created_at, spec }) {
   const { problem } = spec;
   const solvers = kind === "correction" ? [] : Object.entries(spec.solvers ?? { "the solver": spec.solver });
-  const given = (solver) => Object.fromEntries(Object.entries(solver).map(([name, value]) => [spaced(name), sizesText(value)]));
+  const given = (solver) =>
+    Object.fromEntries(Object.entries(solver).map(([name, value]) => [spaced(name), sizesText(value)]));
   return card(
     "Settings",
     facts({
@@ -42,6 +70,11 @@ function settings({ kind, created_at, spec }) {
       Populations: spec.keep_shares && "Keep their shares",
       Submitted: when(created_at),
     }),
-    solvers.length > 0 && h("div", {}, solvers.map(([name, solver]) => fold(`All settings of ${name}`, facts(given(solver))))),
+    solvers.length > 0 &&
+      h(
+        "div",
+        {},
+        solvers.map(([name, solver]) => fold(`All settings of ${name}`, facts(given(solver)))),
+      ),
   );
 }

@@ -1,56 +1,14 @@
-"""The dashboard in headless Chromium, behind a token. Set SCREENSHOTS to a folder to keep them."""
-
-import os
-import shutil
+"""The main paths through the dashboard, from a form or a link to a result."""
 
 import anndata
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.servers import Stack
+from tests.dashboard.conftest import MARKUP, look
 from tests.service.conftest import CLUSTERS, ENDLESS
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=90_000)
-
-MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("dashboard"), token="secret") as stack:
-        yield stack.serve(workers=2)
-
-
-@pytest.fixture
-def page(service):
-    with sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or shutil.which("google-chrome")
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(
-            base_url=service.url, http_credentials={"username": "", "password": "secret"}
-        )
-        trouble = []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda m: "Content Security" in m.text and trouble.append(m.text))
-        page.on(
-            "request",
-            lambda r: service.url in r.url or r.url.startswith("data:") or trouble.append(r.url),
-        )
-        yield page
-        assert not trouble
-        browser.close()
-
-
-def look(page, name):
-    """The page must fit a phone."""
-    for width in (390, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.wait_for_timeout(500)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
 
 
 def test_the_example_runs_by_keyboard_and_fills_in(page):
@@ -67,11 +25,16 @@ def test_the_example_runs_by_keyboard_and_fills_in(page):
         300,
         1000,
     ]
+    assert download.value.suggested_filename == "Example-five-clusters.rate.csv"
+    expect(page).to_have_title("Example: five clusters · Semidual")
     look(page, "study")
     page.get_by_role("link", name="Open the map").click()
     expect(page.locator(".histograms figure")).to_have_count(2)
     expect(page.locator(".legend")).to_contain_text("transported")
+    expect(page.get_by_text("Inner gap")).to_be_hidden()
     look(page, "map")
+    page.get_by_text("Technical details").click()
+    expect(page.get_by_text("Inner gap")).to_be_visible()
 
 
 def test_two_files_lead_to_moved_rows_and_their_text_stays_text(page, tmp_path, rng):
@@ -99,6 +62,8 @@ def test_two_files_lead_to_moved_rows_and_their_text_stays_text(page, tmp_path, 
     with page.expect_download() as download:
         page.get_by_label("Table").set_input_files(tmp_path / "a.csv")
     moved = np.loadtxt(download.value.path(), delimiter=",", skiprows=1, dtype=str)
+    assert download.value.suggested_filename == "a.forward-t0.5.csv"
+    expect(page.locator("h1")).to_have_text("Map: a.csv → b.csv")
     assert moved[7, 0] == "007"
     np.testing.assert_allclose(moved[:, 1:3].astype(float), points + [5, 0], atol=1e-9)
     assert page.locator("main img").count() == 0
@@ -118,12 +83,15 @@ def test_a_grid_and_cancelling_from_the_list(page, service):
         "seeds": 1,
         "solver": {"steps": 50},
     }
-    page.goto(
-        f"/#/experiments/{service.submit({'kind': 'approximation', 'problem': CLUSTERS, **widths})}"
-    )
+    grid = service.submit({"kind": "approximation", "problem": CLUSTERS, **widths})
+    page.goto(f"/#/experiments/{grid}")
     expect(page.locator(".title .badge")).to_have_text("succeeded")
     expect(page.locator(".heatmap-label")).to_have_count(4)
     look(page, "grid")
+    cell = page.locator(".heatmap-label").last.bounding_box()
+    page.mouse.click(cell["x"], cell["y"])
+    widest = service.get(f"/experiments/{grid}/approximation").json()["cells"][-1]
+    expect(page).to_have_url(f"/#/maps/{widest['map_ids'][0]}")
     id_ = service.submit(ENDLESS)
     page.goto("/#/")
     expect(page.get_by_text("min left")).to_be_visible()
