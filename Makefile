@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: run install test test-slow lint
@@ -11,7 +11,7 @@ install: .venv/installed
 test: install
 	$(BIN)/pytest $(ARGS)
 
-# Needs Postgres, Redis and Chromium on the machine. It starts its own servers.
+# Needs Postgres, Redis, Chromium, Firefox and LibreOffice. It starts its own servers.
 test-slow: install
 	$(BIN)/pytest -m slow $(ARGS)
 
