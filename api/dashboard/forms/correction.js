@@ -107,6 +107,6 @@ async function start(state, stored) {
   const problem = { batches: [...batches.values()].map(({ id }) => id), reference: batches.get(state.reference)?.id };
   const usual = isSplit(state)
     ? `${slotTitle(state.slots[0])} by ${state.by}`
-    : some([...batches.values()].map(datasetTitle), 2);
+    : some([...batches.values()].map(datasetTitle), 1);
   keepFiles(await submit({ ...spec, problem, name: nameOr(state, usual) }), state, files);
 }

@@ -12,7 +12,7 @@ export function histogramsCard({ histograms }) {
   return card(
     "Columns",
     muted("Before (dashed), after (blue), and the target (orange). The bar at each end takes in all values beyond it."),
-    h("div.histograms", { tabIndex: 0 }, described.get(histograms)),
+    h("div.histograms", {}, described.get(histograms)),
   );
 }
 

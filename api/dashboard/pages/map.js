@@ -35,7 +35,7 @@ export function mapPage(id) {
       h("p.notice", {}, map.correction?.summary ?? map.quality.verdict),
       split(picture, moverCard(id, state)),
       split(
-        h("div.stack", {}, preview && histogramsCard(preview), columnsCard(map)),
+        h("div.stack", {}, columnsCard(map), preview && histogramsCard(preview)),
         h("div.stack", {}, qualityCard(map), exportCard(id, slug(name))),
       ),
     ],

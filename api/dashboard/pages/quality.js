@@ -8,7 +8,7 @@ const STATUSES = { matches: "matches", differs: "differs", undecided: "too close
 
 const status = (name) => name && badge(name, STATUSES[name]);
 
-export function columnsCard({ columns: names, quality: { columns, outliers } }) {
+export function columnsCard({ columns: names, quality: { columns, outliers, rows } }) {
   if (!columns)
     return card(
       "Each column against the target",
@@ -23,7 +23,10 @@ export function columnsCard({ columns: names, quality: { columns, outliers } }) 
   const farRow = ({ side, row, column, value }) => [side, number(row), column, number(value)];
   return card(
     "Each column against the target",
-    muted("How far off it is, in its own standard deviations. The furthest come first."),
+    muted(
+      `The distance in standard deviations, for ${count(columns.length, "column")}. The furthest come first. `,
+      `“After” is from only ${count(rows, "row")} that the map did not learn from, so chance adds more to it.`,
+    ),
     table(
       ["Column", "Before", "After"],
       columns.toSorted((a, b) => b.distance_after - a.distance_after),

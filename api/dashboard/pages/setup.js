@@ -12,7 +12,6 @@ import {
   OPTIONS,
   SCALES,
   sizesText,
-  some,
   spaced,
   when,
 } from "../kit/words.js";
@@ -40,7 +39,7 @@ function files(problem) {
       ROLES[role],
       link(`#/datasets/${id}`, datasetTitle(dataset)),
       ...[rows, dropped_rows, dim].map(number),
-      some(ignored_columns, 3),
+      ignored_columns.length,
     ];
   };
   return card(
