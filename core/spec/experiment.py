@@ -87,7 +87,7 @@ class Spec(Strict):
     cofactor: Annotated[float, Field(ge=1e-30, le=1e30)] = COFACTOR
     """`asinh` is of x / cofactor."""
     keep_shares: bool = False
-    """Reweight the target's populations to the source's shares, so no row need change its own."""
+    """Match the samples as a correction does, so that no row need leave its population."""
     potential_widths: Widths | None = None
     """For an approximation study: each h gives a potential of widths [h, h, h/2]."""
     map_widths: Widths | None = None

@@ -95,12 +95,19 @@ def test_the_client_takes_and_returns_frames_and_arrays(stack, rng):
             client.map("nothing")
 
 
+WEIGHTED = {"cost": "standardized", "seed": 5, "weights": "w"}
+
+
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"cost": "standardized", "keep_shares": True, "seed": 5, "weights": "w"}],
-    ids=["plain", "with options"],
+    ("options", "estimator"),
+    [
+        ({}, "neural"),
+        pytest.param(WEIGHTED, "neural", marks=pytest.mark.slow),
+        pytest.param(WEIGHTED | {"keep_shares": True}, "local", marks=pytest.mark.slow),
+    ],
+    ids=["plain", "with options", "keeping shares"],
 )
-def test_a_notebook_fit_equals_the_services(stack, tables, rng, options):
+def test_a_notebook_fit_equals_the_services(stack, tables, rng, options, estimator):
     source, target = (pd.read_csv(path) for path in tables)
     if options:
         target["w"] = rng.uniform(1, 2, len(target))
@@ -110,8 +117,8 @@ def test_a_notebook_fit_equals_the_services(stack, tables, rng, options):
         pd.testing.assert_frame_equal(
             client.transport(about["id"], source), local(source), atol=1e-6
         )
-    assert about["estimator"] == local.info.estimator == "neural"
-    assert about["training"]["steps"] == local.info.training["steps"]
+    assert about["estimator"] == local.info.estimator == estimator
+    assert about["training"].get("steps") == local.info.training.get("steps")
     assert about["quality"]["distance_after"] == pytest.approx(local.quality.distance_after)
 
 
