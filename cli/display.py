@@ -126,7 +126,8 @@ def rate(report: Json) -> None:
         )
         for i, p in enumerate(report["points"])
     ]
-    _table(["N", "M", _error(report), "L2-UVP %", *(f"{name} %" for name in baselines)], rows)
+    header = ["N", "M", _error(report), "L2-UVP %", *(f"{name} %" for name in baselines)]
+    _table([title.replace(" ", "\n") for title in header], rows)  # So it fits 80 columns.
     say(report["summary"])
     if estimated := [point for point in report["points"] if point.get("error_range")]:
         last = estimated[-1]

@@ -62,7 +62,12 @@ def fit(
     ] = False,
     truth: Annotated[
         tuple[Path, Path] | None,
-        Option(metavar="POINTS MAPPED", help="Study the true error, on tables paired row by row."),
+        Option(
+            metavar="POINTS MAPPED",
+            exists=True,
+            dir_okay=False,
+            help="Study the true error, on tables paired row by row.",
+        ),
     ] = None,
     solver: Annotated[
         list[str] | None,
