@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # The default torch has no CUDA, which saves about 5 GB. For a GPU, use https://pypi.org/simple.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
