@@ -3,6 +3,9 @@ FROM python:3.14-slim
 # The default torch has no CUDA, which saves about 5 GB. For a GPU, use https://pypi.org/simple.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 
+# Long runs are over twice as fast with a compiler.
+RUN apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
+
 # The dependencies come first, so that an edit of the source does not install them again.
 WORKDIR /source
 COPY constraints.txt pyproject.toml ./

@@ -16,13 +16,13 @@ from semidual.core.fitting.composite import Composite
 from semidual.core.measure.split import Sample
 from semidual.core.solver.settings import PRESETS
 from semidual.core.solver.trainer import Job
-from tests.device_checks import CHECKS, moved, plain_loop
+from tests.device_checks import CHECKS, moved
 
 FITS = [Cell("mix3to10", dim, n) for dim, n in [(2, 1000), (2, 10_000), (16, 10_000), (64, 10_000)]]
 FRESH = 0  # For a cell's number of rows.
 
 
-def fit(cell: Cell, preset: str, device: str) -> tuple[float, float]:
+def fit(cell: Cell, preset: str, job: Job) -> tuple[float, float]:
     """L2-UVP and seconds."""
     if cell.n == FRESH:
         rng = np.random.default_rng(0)
@@ -30,7 +30,7 @@ def fit(cell: Cell, preset: str, device: str) -> tuple[float, float]:
     else:
         samples = [Sample.independent(points) for points in cell.draw(0)]
     (points, images), start = cell.test_set, time.perf_counter()
-    transport = Composite(Neural(PRESETS[preset], 0, Job(device)))(*samples)
+    transport = Composite(Neural(PRESETS[preset], 0, job))(*samples)
     seconds = time.perf_counter() - start
     error = np.square(transport(points) - images).mean(axis=0).sum() / images.var(axis=0).sum()
     return 100 * float(error), seconds
@@ -44,10 +44,9 @@ def checks(device: str) -> None:
 
 def fits(device: str) -> None:
     def row(cell: Cell) -> list[object]:
-        error_on_cpu, on_cpu = fit(cell, "default", "cpu")
-        with plain_loop():
-            _, plain = fit(cell, "default", device)
-        error, replayed = fit(cell, "default", device)
+        error_on_cpu, on_cpu = fit(cell, "default", Job())
+        _, plain = fit(cell, "default", Job(device))
+        error, replayed = fit(cell, "default", Job(device, replay=True))
         return [cell, on_cpu, plain, replayed, plain / replayed, error_on_cpu, error]
 
     header = ["Pair", "One core, s", "Plain loop, s", "Graph, s", "Gain", "L2-UVP, CPU", "GPU"]
@@ -56,7 +55,7 @@ def fits(device: str) -> None:
 
 def presets(device: str) -> None:
     runs = [("accurate", Cell("mix3to10", 8, FRESH)), ("paper", Cell("mix3to10", 2, 10_000))]
-    rows = ([preset, cell, *fit(cell, preset, device)] for preset, cell in runs)
+    rows = ([preset, cell, *fit(cell, preset, Job(device, replay=True))] for preset, cell in runs)
     print_table(["Preset", "Pair", "L2-UVP", "Seconds"], rows)
 
 

@@ -41,8 +41,10 @@ def progress(updates: Iterable[Json]) -> Json:
             line = experiment["waiting"] or f"{state['done']} of {state['total']} runs done"
             if left := state["seconds_left"]:
                 line += f", about {_duration(left)} left"
+            if state["compiling"]:
+                line += ", compiling the solver once for this shape"
             bar.update(task, completed=state["fraction"], description=line)
-            stage = (state["done"], experiment["waiting"], left is None)
+            stage = (state["done"], experiment["waiting"], left is None, state["compiling"])
             if not err.is_terminal and stage != shown:
                 say(line, err)
                 shown = stage

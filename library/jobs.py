@@ -9,7 +9,7 @@ from tqdm import tqdm
 from semidual.core.devices import choose_device
 from semidual.core.solver.trainer import Job
 
-BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
 
 
 class Jobs:
@@ -37,7 +37,10 @@ class Jobs:
         done, self._started = self._started, self._started + 1
         self._reach(done)
         self._bar.set_description_str(description)
-        return Job(self.device, lambda share, _: self._reach(done + share))
+        return Job(self.device, lambda share, _: self._reach(done + share), None, self._compiling)
+
+    def _compiling(self, waiting: bool) -> None:
+        self._bar.set_postfix_str("compiling the solver once for this shape" if waiting else "")
 
     def _reach(self, runs: float) -> None:
         self._bar.n = runs

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -10,7 +9,6 @@ import torch
 from semidual.core.estimators.neural import Neural
 from semidual.core.measure.split import Sample
 from semidual.core.problems.pairs import clusters
-from semidual.core.solver import replay, trainer
 from semidual.core.solver.settings import PRESETS, Request
 from semidual.core.solver.trainer import Job
 
@@ -18,11 +16,6 @@ PAIR = clusters(2)
 POINTS, IMAGES = (part[:2000] for part in PAIR.test_set())
 SHORT = Request(steps=60)
 SMALL_PAPER = replace(PRESETS["paper"], map_widths=(32, 32), steps=12, batch_size=64)
-
-
-def plain_loop():
-    """Inside, every step is taken operation by operation."""
-    return patch.object(trainer, "side_by_side", replay.one_by_one)
 
 
 def moved(device, request=SHORT, rows=500, **job):
@@ -46,9 +39,7 @@ def steps_agree_with_the_cpus(device):
 
 def replayed_steps_equal_plain_ones(device):
     for request in (SHORT, SMALL_PAPER):
-        with plain_loop():
-            plain = moved(device, request)
-        np.testing.assert_array_equal(moved(device, request), plain)
+        np.testing.assert_array_equal(moved(device, request, replay=True), moved(device, request))
 
 
 def an_interrupted_run_resumes_to_the_same_map(device):
@@ -70,14 +61,14 @@ def an_interrupted_run_resumes_to_the_same_map(device):
 
 def threads_can_share_it(device):
     with ThreadPoolExecutor(3) as pool:
-        for result in list(pool.map(moved, [device] * 3)):
+        for result in list(pool.map(lambda on: moved(device, replay=on), [False, True, True])):
             np.testing.assert_array_equal(result, moved(device))
 
 
 def its_memory_does_not_grow_from_fit_to_fit(device):
     reserved = []
     for _ in range(6):
-        moved(device)
+        moved(device, replay=True)
         reserved.append(torch.cuda.memory_reserved(device))
     assert reserved[-1] <= max(reserved[:2])
 

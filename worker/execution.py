@@ -55,7 +55,7 @@ def _compute(lease: Lease, device: torch.device) -> queue.Result:
         checkpoint = queue.load_checkpoint(session, lease.claim)
     if checkpoint:
         lease.log.info("Resuming from a checkpoint.")
-    job = Job(device, lease.monitor, checkpoint)
+    job = Job(device, lease.monitor, checkpoint, lease.on_compiling)
     if isinstance(spec.problem, Batches):
         return _correct(lease.database, spec, plan.batch, spec.problem.reference, job)
     outcome = run(spec, plan, _draw(lease, spec, spec.problem), job)

@@ -35,7 +35,7 @@ class Lease:
         )
         ids = {"experiment_id": claim.experiment_id, "run_id": claim.run_id}
         self.log = logging.LoggerAdapter(logging.getLogger(__name__), ids)
-        self.progress = 0.0
+        self.progress, self.compiling = 0.0, False
         self._started = self._saved = time.monotonic()
         self._saving_took = 0.0
         self._lost, self._finished = threading.Event(), threading.Event()
@@ -80,6 +80,9 @@ class Lease:
         if stopping:
             raise Stopping
 
+    def on_compiling(self, waiting: bool) -> None:
+        self.compiling = waiting
+
     def write(self, change: Callable[..., None], *arguments: Any) -> None:
         with self.database.write() as session:
             change(session, self.claim, *arguments)
@@ -97,7 +100,7 @@ class Lease:
     def _beat(self) -> None:
         while not self._finished.wait(HEARTBEAT_SECONDS):
             try:
-                self.write(queue.heartbeat, self.progress, self.seconds)
+                self.write(queue.heartbeat, self.progress, self.seconds, self.compiling)
             except queue.LeaseLost:
                 return self._interrupt()
             except SQLAlchemyError as error:

@@ -36,7 +36,7 @@ class Moments:
     variances: Array
 
     @staticmethod
-    def of(points: Array, weights: Array) -> Moments:
+    def of(points: Array, weights: Array) -> "Moments":
         masses = weights.sum(axis=0) + TINY
         means, squares = (weights.T @ power / masses[:, None] for power in (points, points**2))
         return Moments(masses, means, (squares - means**2).clip(min=0))

@@ -22,7 +22,7 @@ class Neighbourhoods:
     margin: float
 
     @staticmethod
-    def of(x: Measure, y: Measure, count: int, rng: np.random.Generator) -> Neighbourhoods:
+    def of(x: Measure, y: Measure, count: int, rng: np.random.Generator) -> "Neighbourhoods":
         rows = np.vstack([m.points[rng.choice(len(m), ROWS, p=m.probabilities)] for m in (x, y)])
         centres = k_means(rows, rows[rng.choice(len(rows), count, replace=False)])
         ranked = np.sort(_distances(rows, centres), axis=1)

@@ -32,7 +32,7 @@ class Odds:
     levels: Array
 
     @staticmethod
-    def fit(batch: Measure, reference: Measure, rng: np.random.Generator) -> Odds:
+    def fit(batch: Measure, reference: Measure, rng: np.random.Generator) -> "Odds":
         rows = min(batch.effective_size, reference.effective_size)
         count = min(NEIGHBOURHOODS, int(rows) // ROWS_EACH + 1)
         neighbourhoods = Neighbourhoods.of(batch, reference, count, rng)

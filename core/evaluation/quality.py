@@ -30,7 +30,8 @@ def assess(
     """The map and the baselines have learned from the seen rows. The verdict is left empty."""
     x, y, moved = source.test, target.test, source.test.pushed(transport)
     all_x, all_y = source.whole[:MOST_COMPARED_ROWS], target.whole[:MOST_COMPARED_ROWS]
-    before, after = (compare_columns(rows, all_y, domains[1]) for rows in (all_x, moved))
+    # Fewer rows lie further off by chance, so both distances are measured on the same ones.
+    before, unmoved, after = (compare_columns(m, all_y, domains[1]) for m in (all_x, x, moved))
     jointly_before = compare_jointly((all_x[::2], all_y[::2]), (all_x[1::2], all_y[1::2]))
     jointly_after = compare_jointly(
         (source.seen[:MOST_ROWS].pushed(transport), target.seen), (moved, y)
@@ -46,10 +47,10 @@ def assess(
                 name=name,
                 status_before=first.status,
                 status_after=second.status,
-                distance_before=first.distance,
+                distance_before=start.distance,
                 distance_after=second.distance,
             )
-            for name, first, second in zip(names, before, after, strict=True)
+            for name, first, start, second in zip(names, before, unmoved, after, strict=True)
         ],
         rows=round(min(x.effective_size, y.effective_size)),
         distance_before=sliced_w2_squared(x, y),

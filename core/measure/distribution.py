@@ -16,4 +16,4 @@ class Distribution:
 
     def below(self, values: Array) -> Array:
         """The share of the rows up to and including each value."""
-        return self.levels.take(np.searchsorted(self.values, values, "right"))
+        return np.asarray(self.levels[np.searchsorted(self.values, values, "right")])

@@ -1,11 +1,10 @@
-"""Takes a step in each of a round's trials, as fast as the device allows.
+"""Takes a step in each of a round's trials at once, on a GPU.
 
 A GPU finishes each of a step's small operations long before Python can start the next. So they are
 recorded once, as a CUDA graph with a branch for each trial, and then replayed.
 """
 
 import threading
-from collections.abc import Callable
 from functools import cache
 
 import torch
@@ -19,16 +18,9 @@ Results = list[tuple[State, Tensor]]
 _recording = threading.Lock()  # A process can record only one graph at a time.
 
 
-def side_by_side(step: Step, device: torch.device) -> Callable[[list[Arguments]], Results]:
+class Replay:
     """Its results last until its next call."""
-    return _Graph(step, device) if device.type == "cuda" else one_by_one(step, device)
 
-
-def one_by_one(step: Step, device: torch.device) -> Callable[[list[Arguments]], Results]:
-    return lambda trials: [step(*arguments) for arguments in trials]
-
-
-class _Graph:
     def __init__(self, step: Step, device: torch.device) -> None:
         self.step, self.device, self.graph = step, device, torch.cuda.CUDAGraph()
         self.inputs: list[Tensor] = []

@@ -13,7 +13,7 @@ FRESH_EVIDENCE = 1_000_000  # Rows: about as many as a run on fresh samples draw
 PLENTY = 400  # Rows for each axis, at which the laws below take their base values.
 MANY_ROWS = 30_000  # From here on, wider networks and lower rates pay.
 THOROUGH_EFFORT = 2  # So they do above this effort, with larger batches too.
-FRESH_BUDGET, MOST_BUDGET = 10_000, 50_000  # Rows that the number of steps is reckoned from.
+FRESH_BUDGET, MOST_BUDGET = 10_000, 36_000  # Rows that the number of steps is reckoned from.
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def size(request: Request, dim: int, n: float, m: float) -> Sizing:
     )
 
     budget = FRESH_BUDGET if fresh else min(rows, MOST_BUDGET)
-    steps = math.ceil(request.effort * 14 * budget**0.6 * min(1, math.sqrt(64 / dim)))
+    steps = math.ceil(request.effort * 11 * budget**0.64 * min(1, math.sqrt(64 / dim)))
     return Sizing(architecture, hyperparameters, _given(request.steps, steps))
 
 

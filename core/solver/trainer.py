@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 
 import torch
 from torch import Tensor
@@ -15,7 +16,7 @@ from semidual.core.solver.compiler import can_compile, compiled, compiling
 from semidual.core.solver.game import Arguments, Game, State, Step
 from semidual.core.solver.journal import CurvePoint, Journal
 from semidual.core.solver.networks import Players
-from semidual.core.solver.replay import side_by_side
+from semidual.core.solver.replay import Replay
 from semidual.core.solver.schedule import annealing
 from semidual.core.solver.search import Trial
 from semidual.core.solver.settings import Hyperparameters
@@ -32,13 +33,15 @@ It may raise an exception to stop the run."""
 class Job:
     """Where a run executes, who watches it, and what it resumes from.
 
-    `on_compiling` is told whether the run is waiting for the compiler.
+    `on_compiling` is told whether the run is waiting for the compiler. `replay` records the steps
+    as a CUDA graph, which no GPU has tested yet: only `benchmarks.gpu` asks for it.
     """
 
     device: torch.device | str = "cpu"
     monitor: Monitor | None = None
     checkpoint: bytes | None = None
     on_compiling: Callable[[bool], None] = lambda waiting: None
+    replay: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,12 +126,13 @@ class Trainer:
         # The first round is never compiled, since it may show that there is nothing to learn.
         if self.clock and self.planned_steps >= WORTH_COMPILING and can_compile(device):
             step = self._compiled(step, arguments(int(first), 1)[0], partial(report, int(first)))
-        take_steps = side_by_side(step, device)
+        replay = Replay(step, device) if self.job.replay else None
         between_points = math.ceil(self.planned_steps / CURVE_POINTS)
         for count in range(int(first), steps):
             report(count)
             rate = annealing(count, steps) if trials[0].hyperparameters.anneal else 1
-            results = take_steps(arguments(count, rate))
+            each = arguments(count, rate)
+            results = replay(each) if replay else list(starmap(step, each))
             states = [
                 exercise.between_steps(state, trial.hyperparameters, count, rate)
                 for trial, (state, _) in zip(trials, results, strict=True)

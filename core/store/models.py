@@ -129,6 +129,7 @@ class Run(Base):
     lease: Mapped[str | None]  # New for every claim, and checked by every write of a worker.
     heartbeat_at: Mapped[float | None]
     progress: Mapped[float] = mapped_column(default=0)
+    compiling: Mapped[bool | None]  # Whether it is waiting for its step to be compiled.
     seconds: Mapped[float] = mapped_column(default=0)
     failure: Mapped[str | None]
 

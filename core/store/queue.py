@@ -86,8 +86,11 @@ def claim(session: Session) -> Claim | None:
     return Claim(run.id, experiment.id, lease, experiment.spec, RunPlan.of(run), run.seconds)
 
 
-def heartbeat(session: Session, claim: Claim, progress: float, seconds: float) -> None:
-    _guarded(session, claim, heartbeat_at=Now(), progress=progress, seconds=seconds)
+def heartbeat(
+    session: Session, claim: Claim, progress: float, seconds: float, compiling: bool = False
+) -> None:
+    news = {"progress": progress, "seconds": seconds, "compiling": compiling}
+    _guarded(session, claim, heartbeat_at=Now(), **news)
 
 
 def save_checkpoint(session: Session, claim: Claim, data: bytes) -> None:

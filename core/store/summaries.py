@@ -18,6 +18,7 @@ class Progress:
     total: int
     fraction: float
     seconds_left: float | None
+    compiling: bool
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def summarise(session: Session, experiments: Sequence[Experiment]) -> list[Summa
             func.sum(Run.steps).label("steps"),
             func.sum(Run.steps * Run.progress).label("steps_done"),
             func.sum(Run.seconds).label("seconds"),
+            func.count().filter(Run.compiling.is_(True)).label("compiling"),
             func.min(Run.failure).label("failure"),
         )
         .where(Run.experiment_id.in_([experiment.id for experiment in experiments]))
@@ -114,8 +116,9 @@ def _summary(experiment: Experiment, groups: list[Any], map_id: str | None, aliv
 
     steps, steps_done = sum(g.steps for g in groups), sum(g.steps_done for g in groups)
     steps_left = sum(g.steps - g.steps_done for g in groups if g.status in ACTIVE)
+    compiling = any(g.compiling for g in groups if g.status == "running")
     seconds_left = None
-    if active and steps_done and alive:
+    if active and steps_done and alive and not compiling:
         pace = sum(g.seconds for g in groups) / steps_done
         seconds_left = steps_left * pace / min(alive, active)
 
@@ -132,7 +135,7 @@ def _summary(experiment: Experiment, groups: list[Any], map_id: str | None, aliv
         created_at=experiment.created_at,
         status=status,
         progress=Progress(
-            runs.total() - active, runs.total(), steps_done / (steps or 1), seconds_left
+            runs.total() - active, runs.total(), steps_done / (steps or 1), seconds_left, compiling
         ),
         waiting=no_worker if active and not alive else None,
         failure=failure,

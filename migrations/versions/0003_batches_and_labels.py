@@ -15,6 +15,7 @@ def upgrade() -> None:
         runs.create_foreign_key(op.f("fk_runs_batch"), "datasets", ["batch"], ["id"])
         runs.create_index(op.f("ix_runs_batch"), ["batch"])
         runs.add_column(sa.Column("solver", sa.String(), nullable=True))
+        runs.add_column(sa.Column("compiling", sa.Boolean(), nullable=True))
     with op.batch_alter_table("experiments") as experiments:
         for column in ("points_id", "mapped_id"):
             experiments.add_column(sa.Column(column, sa.String(), nullable=True))

@@ -63,8 +63,9 @@ export function facts(entries) {
   );
 }
 
-export function progress({ progress: { done, total, fraction, seconds_left: left } }) {
+export function progress({ progress: { done, total, fraction, seconds_left: left, compiling } }) {
   const time = left > 100 ? `${Math.round(left / 60)} min` : `${Math.ceil(left)} s`;
   const bar = h("progress", { value: fraction, "aria-label": "Progress" });
-  return h("span.progress", {}, bar, h("small", {}, `${done}/${total} runs`, left ? `, ${time} left` : ""));
+  const outlook = compiling ? ", compiling once for this shape" : left ? `, ${time} left` : "";
+  return h("span.progress", {}, bar, h("small", {}, `${done}/${total} runs`, outlook));
 }

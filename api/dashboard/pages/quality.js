@@ -25,7 +25,7 @@ export function columnsCard({ columns: names, quality: { columns, outliers, rows
     "Each column against the target",
     muted(
       `The distance in standard deviations, for ${count(columns.length, "column")}. The furthest come first. `,
-      `“After” is from only ${count(rows, "row")} that the map did not learn from, so chance adds more to it.`,
+      `The distances are from ${count(rows, "row")} that the map did not learn from, so chance adds to both.`,
     ),
     table(
       ["Column", "Before", "After"],
