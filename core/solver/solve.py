@@ -9,6 +9,7 @@ from functools import cached_property
 from semidual.core.choices import Side
 from semidual.core.devices import one_thread
 from semidual.core.solver.clouds import Cloud, oriented
+from semidual.core.solver.compiler import can_compile
 from semidual.core.solver.journal import CurvePoint
 from semidual.core.solver.networks import Players
 from semidual.core.solver.policy import Policy
@@ -25,6 +26,8 @@ LONG_RUN = 100
 FINE_TUNING_GAIN = 1.5
 FINE_ENOUGH = 0.01  # Of the variance. A round trip with less error is not worth the time.
 WIDEST_ON_ONE_THREAD = 256
+# Planned steps, as for 6,400 rows. A shorter run would be over long before its step was compiled.
+WORTH_COMPILING = 4800
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,7 @@ class Solver:
         players = Players.initial(architecture, dim, self.seed).to(self.source.device)
         policy, first = self._policy(), self.sizing.hyperparameters
         search = Search(self._schedule, policy, first, self._play, self.request.selection)
-        widest = max(dim, *architecture.map_widths, *architecture.potential_widths)
-        with one_thread if widest <= WIDEST_ON_ONE_THREAD else nullcontext():
+        with one_thread if self._narrow else nullcontext():
             best, share, ending = search.run(
                 players, lambda trial: worth(trial.networks.to("cpu"), trial.potential_on)
             )
@@ -71,6 +73,12 @@ class Solver:
     def _fresh(self) -> bool:
         return math.isinf(min(self.source.evidence, self.target.evidence))
 
+    @property
+    def _narrow(self) -> bool:
+        """Whether starting an operation costs as much as its arithmetic."""
+        networks, dim = self.sizing.architecture, self.source.validation.dim
+        return max(dim, *networks.map_widths, *networks.potential_widths) <= WIDEST_ON_ONE_THREAD
+
     @cached_property
     def _schedule(self) -> Schedule:
         sparsity = self.sizing.hyperparameters.sparsity
@@ -78,7 +86,9 @@ class Solver:
 
     @cached_property
     def _trainer(self) -> Trainer:
-        return Trainer(self.job, f"{self.sizing} in {self._schedule}", self._schedule.steps)
+        steps = self._schedule.steps
+        compiles = self._narrow and steps >= WORTH_COMPILING and can_compile(self.source.device)
+        return Trainer(self.job, f"{self.sizing} in {self._schedule}", steps, compiles)
 
     def _policy(self) -> Policy:
         long = self.request.selection and self._schedule.races[0].steps >= LONG_RUN

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from semidual.core.solver.batches import Batches
 from semidual.core.solver.clouds import oriented
-from semidual.core.solver.compiler import can_compile, compiled, compiling
+from semidual.core.solver.compiler import compiled, compiling
 from semidual.core.solver.game import Arguments, Game, State, Step
 from semidual.core.solver.journal import CurvePoint, Journal
 from semidual.core.solver.networks import Players
@@ -22,7 +22,6 @@ from semidual.core.solver.search import Trial
 from semidual.core.solver.settings import Hyperparameters
 
 CURVE_POINTS = 200
-WORTH_COMPILING = 3000  # Planned steps.
 
 Monitor = Callable[[float, Callable[[], bytes]], None]
 """Called before every step, with the share of the work done and a way to get a checkpoint.
@@ -57,8 +56,8 @@ class Exercise:
 class Trainer:
     """Its `clock` numbers the batches, and `steps_done` counts each trial's steps."""
 
-    def __init__(self, job: Job, plan: str, planned_steps: int) -> None:
-        self.job, self.planned_steps = job, planned_steps
+    def __init__(self, job: Job, plan: str, planned_steps: int, compiles: bool) -> None:
+        self.job, self.planned_steps, self.compiles = job, planned_steps, compiles
         self.journal = Journal(plan, job.checkpoint)
         self.clock = self.steps_done = 0
 
@@ -124,7 +123,7 @@ class Trainer:
 
         step = exercise.step
         # The first round is never compiled, since it may show that there is nothing to learn.
-        if self.clock and self.planned_steps >= WORTH_COMPILING and can_compile(device):
+        if self.compiles and self.clock:
             step = self._compiled(step, arguments(int(first), 1)[0], partial(report, int(first)))
         replay = Replay(step, device) if self.job.replay else None
         between_points = math.ceil(self.planned_steps / CURVE_POINTS)

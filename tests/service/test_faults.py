@@ -207,3 +207,14 @@ def test_serve_replaces_a_worker_that_froze_inside_a_write(tmp_path):
         assert is_gone(frozen)
         stack.finish(stack.submit(SMALL))
         assert "A worker froze" in stack.log
+
+
+def test_compiling_shows_as_progress_and_can_be_cancelled(tmp_path):
+    with Stack(tmp_path) as stack:
+        stack.environment["TORCH_HOME"] = str(tmp_path)
+        id_ = stack.serve().submit(JOB | {"solver": {"steps": 3000}})
+        until(lambda: stack.experiment(id_)["progress"]["compiling"])
+        stack.post(f"/experiments/{id_}/cancel").raise_for_status()
+        stack.finish(stack.submit(SMALL))
+        assert not stack.experiment(id_)["progress"]["compiling"]
+        assert not list(tmp_path.glob("semidual/*.pt2"))

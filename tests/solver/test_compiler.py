@@ -10,7 +10,7 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
-from semidual.core.solver import compiler, trainer
+from semidual.core.solver import compiler, solve
 from semidual.core.solver.game import Game
 from semidual.core.solver.networks import Players
 from semidual.core.solver.settings import Request
@@ -40,8 +40,8 @@ def use_cache(monkeypatch):
         monkeypatch.setenv("TORCH_HOME", str(home))
         compiler._folder.cache_clear()
 
-    monkeypatch.setattr(trainer, "WORTH_COMPILING", 0)
-    monkeypatch.setattr("semidual.core.solver.solve.FINE_ENOUGH", np.inf)  # One step will do.
+    monkeypatch.setattr(solve, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(solve, "FINE_ENOUGH", np.inf)  # One step will do.
     yield use
     compiler._folder.cache_clear()
 
