@@ -1,6 +1,7 @@
 """The product and its peers. Each takes a cell and a draw, and gives its L2-UVP and seconds.
 
-Seconds are CPU time, and cover training and the transport of the test points.
+Seconds are CPU time, and cover training and the transport of the test points. Compilation is done
+by another process, and is not counted.
 """
 
 import time
@@ -69,11 +70,11 @@ def entropic(cell: Cell, draw: int, epsilons: tuple[float, ...]) -> Result:
     return min(errors), time.process_time() - start
 
 
-def enot(cell: Cell, draw: int) -> Result:
+def enot(cell: Cell, draw: int, seconds: float = 150) -> Result:
     from benchmarks.enot import enot  # JAX is needed only for results that are not cached.
 
     samples, start = cell.draw(draw), time.process_time()
-    moved = enot(*samples, cell.test_set[0], seconds=150)
+    moved = enot(*samples, cell.test_set[0], seconds)
     return l2_uvp(moved, cell), time.process_time() - start
 
 

@@ -20,12 +20,11 @@ from benchmarks.cache import OURS, PEERS, cached
 from benchmarks.cells import PUBLISHED, UNSEEN, Cell
 from benchmarks.markdown import print_table
 from semidual import core
-from semidual.core.solver.settings import Request
 
 PEER_DRAWS = 3
 QUICK = [cell for cell in PUBLISHED if cell.dim in (2, 16)]
-AMOS = {2: 0.03, 4: 0.22, 8: 0.61, 16: 0.77}
-ENOT = {2: 0.02, 4: 0.03, 8: 0.14, 16: 0.24}
+AMOS = {2: 0.03, 4: 0.22, 8: 0.61, 16: 0.77, 32: 1.97}
+ENOT = {2: 0.02, 4: 0.03, 8: 0.14, 16: 0.24, 32: 0.67}
 
 _CORE = Path(core.__file__).parent
 _PARTS = ("measure", "solver", "maps", "estimators", "fitting")
@@ -66,16 +65,15 @@ def compare(cells: list[Cell], draws: int, run_peers: bool, device: str) -> None
     )
 
 
-def race() -> None:
-    """Against ENOT's error after 150 s, with a budget that ends within 15 s."""
+def long(run_peers: bool) -> None:
+    """In many dimensions, ENOT is far from done after 150 s."""
     rows = []
-    for cell in (cell for cell in PUBLISHED if cell.n >= 1000):
-        theirs = results("ENOT", None, cell, PEER_DRAWS)
-        effort = 1 if cell.n <= 1000 else 0.5 if cell.dim <= 16 else 0.25
-        short = partial(methods.semidual, request=Request(effort=effort))
-        ours = results(f"short {VERSION}", short, cell, len(theirs))
-        rows.append([cell, len(ours), mean(theirs), mean(ours), mean(ours, 1)])
-    print_table(["Pair", "Draws", "ENOT after 150 s", "Semidual", "Seconds"], rows)
+    for cell in (cell for cell in PUBLISHED if cell.dim >= 16 and cell.n == 10_000):
+        measure = partial(methods.enot, cell, 0, seconds=900) if run_peers else None
+        theirs = cached(f"ENOT after 900 s | {cell} | 0", measure, PEERS)
+        ours = results(f"cpu {VERSION}", methods.semidual, cell, 1)
+        rows.append([cell, theirs and theirs[0], mean(ours), mean(ours, 1)])
+    print_table(["Pair", "ENOT after 900 s", "Semidual", "Seconds"], rows)
 
 
 def accurate() -> None:
@@ -91,7 +89,7 @@ def main() -> None:
     parser.add_argument(
         "tables",
         nargs="*",
-        default=["published", "unseen", "race", "accurate", "paper"],
+        default=["published", "unseen", "long", "accurate", "paper"],
         help="Or `quick`, the subset for tuning.",
     )
     parser.add_argument("--cached-peers", action="store_true", help="Run no peer that is missing.")
@@ -104,7 +102,7 @@ def main() -> None:
         "quick": lambda: compare(QUICK, 3, False, device),
         "published": lambda: compare(PUBLISHED, 5, run_peers, device),
         "unseen": lambda: compare(UNSEEN, 3, run_peers, device),
-        "race": race,
+        "long": lambda: long(run_peers),
         "accurate": accurate,
         "paper": lambda: print(
             f"The paper's recipe, extrapolated: {methods.paper_hours(PUBLISHED[1]):.1f} h"
