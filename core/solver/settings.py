@@ -66,7 +66,7 @@ class Hyperparameters:
 
 PRESETS: dict[Preset, Request] = {
     "default": Request(),
-    "accurate": Request(effort=6),
+    "accurate": Request(effort=8),
     "paper": Request(
         networks="paper",
         beta=1e-4,

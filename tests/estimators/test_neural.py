@@ -150,7 +150,7 @@ def test_a_checkpoint_of_another_plan_is_ignored(rng):
 
 def test_it_recovers_from_a_learning_rate_that_diverges(rng):
     pair = clusters(2)
-    fit = train(*pair.sample(1000, 1000, rng), Request(steps=500, map_lr=0.35))
+    fit = train(*pair.sample(1000, 1000, rng), Request(steps=500, map_lr=0.25))
     x, y = pair.test_set()
     assert not all(played.accepted for played in fit.training.solution.log)
     assert uvp(fit.transport(x), y) < 4

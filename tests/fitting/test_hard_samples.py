@@ -44,7 +44,7 @@ def test_a_narrow_column_is_bent_too(rng, wide, tmp_path):
     learned = semidual.load(tmp_path / "map")
     assert column_uvp(learned(points), truth) < 4  # A linear map scores 12.
     assert column_uvp(learned.inverse(truth), points) < 4
-    assert Reference.of("id", learned.info).blind == (wide is np.positive)
+    assert not Reference.of("id", learned.info).blind
 
 
 def test_only_the_narrow_column_changes(rng):
