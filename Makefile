@@ -1,5 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: run install test test-slow lint
 
@@ -9,11 +10,11 @@ run: install
 install: .venv/installed
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
-# Needs Postgres, Redis, Chromium, Firefox and LibreOffice. It starts its own servers.
+# Needs Postgres, Redis, g++, Chromium, Firefox and LibreOffice. It starts its own servers.
 test-slow: install
-	$(BIN)/pytest -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
