@@ -20,8 +20,8 @@ WIDE_GAP = 0.025  # Variances. A potential that is this far ahead does not recov
 # SE by which the target's side must lead, since the source's gives a convex gradient going forward.
 SIDE_MARGIN = 0.5  # For `heavy_tails`.
 FRESH_SIDE_MARGIN = 4  # For the `accurate` preset, where no sampling error hides T's own.
-# SE by which the source's side must lead to go on alone. `heavy_tails` makes up for 3 in a round.
-SURE_LEAD = 3.5
+SURE_LEAD = 3.5  # SE by which the source's side must lead to go on alone. For `mix3to10` reversed.
+CAUGHT_UP = 0.9  # Of the leader's gain. On tanh along all of 16 axes, a slow starter wins.
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class Policy:
 
     def outruns(self, score: Score) -> bool:
         """Whether φ is so far ahead of T that it learns to exploit T's mistakes."""
-        gain = self.baseline.semi_dual.value - score.semi_dual.value
-        return self.long and score.inner_gap > OUTRUN_SHARE * gain
+        return self.long and score.inner_gap > OUTRUN_SHARE * self._gain(score)
 
     def hasty(self, score: Score) -> bool:
         """Whether φ has got so far ahead that its round must be played again."""
@@ -62,7 +61,12 @@ class Policy:
         return lead > (0 if challenger[1] == holder[1] else margin)
 
     def out_of_reach(self, leader: tuple[Score, Side], other: tuple[Score, Side]) -> bool:
-        return forward_value(*other).excess_over(forward_value(*leader)) > SURE_LEAD
+        """Whether the other side has learned about as much, and still moves points far worse."""
+        lead = forward_value(*other).excess_over(forward_value(*leader))
+        return lead > SURE_LEAD and self._gain(other[0]) > CAUGHT_UP * self._gain(leader[0])
+
+    def _gain(self, score: Score) -> float:
+        return self.baseline.semi_dual.value - score.semi_dual.value
 
 
 def forward_value(score: Score, potential_on: Side) -> SemiDual:

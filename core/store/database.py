@@ -3,7 +3,7 @@
 import errno
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +49,14 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, committed on leaving."""
-        with Session(self.writer, expire_on_commit=False) as session, session.begin():
-            yield session
+        try:
+            with Session(self.writer, expire_on_commit=False) as session, session.begin():
+                yield session
+        except DBAPIError as error:
+            if is_disk_full(error):  # Its own journal may be what has filled the disk.
+                with suppress(sqlite3.Error):
+                    self.tidy()
+            raise
 
     def check_writable(self) -> None:
         """Raises unless it is. A full disk passes, since deleting is the way out of that."""

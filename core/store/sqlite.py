@@ -16,6 +16,7 @@ MOST_JOURNAL_BYTES = 2**28
 PAGE_BYTES = 4096
 FEWEST_PAGES, MOST_PAGES = 16, 8192  # That one transaction gives back to the disk.
 INCREMENTAL = 2
+WAIT_FOR_READERS_MS = 1000
 
 
 def _wal_is_safe(version: tuple[int, int, int]) -> bool:
@@ -62,9 +63,12 @@ def shrink(connection: sqlite3.Connection, path: Path) -> None:
 def reserve_journal(connection: sqlite3.Connection, path: Path) -> None:
     """Make the journal as long as it should be, and no longer, while nobody else is writing."""
     size = JOURNAL_BYTES + int(JOURNAL_SHARE * path.stat().st_size)
+    journal_path = Path(f"{path}-{'wal' if USES_WAL else 'journal'}")
+    if USES_WAL and journal_path.exists() and journal_path.stat().st_size > 2 * size:
+        _empty_wal(connection)
     connection.execute("BEGIN IMMEDIATE")
     try:
-        with open(f"{path}-{'wal' if USES_WAL else 'journal'}", "ab", buffering=0) as journal:
+        with journal_path.open("ab", buffering=0) as journal:
             if (missing := size - os.fstat(journal.fileno()).st_size) > 0:
                 journal.write(bytes(missing))
             elif not USES_WAL:  # A WAL may hold commits, and an idle journal holds nothing.
@@ -74,3 +78,12 @@ def reserve_journal(connection: sqlite3.Connection, path: Path) -> None:
             raise
     finally:
         connection.execute("ROLLBACK")
+
+
+def _empty_wal(connection: sqlite3.Connection) -> None:
+    """A large write leaves it long, even one that failed. Writers wait while this does."""
+    (patience,) = connection.execute("PRAGMA busy_timeout").fetchone()
+    connection.execute(f"PRAGMA busy_timeout = {WAIT_FOR_READERS_MS}")
+    with contextlib.suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    connection.execute(f"PRAGMA busy_timeout = {patience}")

@@ -87,7 +87,7 @@ def test_a_run_is_the_same_whatever_the_cache_holds(use_cache, tmp_path):
     checkpoints = []
     moved(
         monitor=lambda progress, checkpoint: (
-            0.3 < progress < 0.31 and checkpoints.append(checkpoint())
+            0.7 > progress > 0.4 and checkpoints.append(checkpoint())
         )
     )
     np.testing.assert_array_equal(moved(checkpoint=checkpoints[0])[0], first)

@@ -154,8 +154,13 @@ def test_training_ends_after_the_first_round_in_which_no_side_is_promising():
     assert search(flat[:4], promising=lambda trial: trial.networks == 2)[1] is Ending.NO_GAIN
 
 
-def test_a_side_that_is_far_behind_plays_no_second_round():
-    best, _, log = search([score(g) for g in (9, 5, 12, 13, 15, 16)])
+def test_a_side_that_is_slow_to_start_plays_the_second_round():
+    best, _, _ = search([score(g) for g in (9, 1, 10, 14, 15, 16, 17)])
+    assert best.potential_on == "target"
+
+
+def test_a_side_that_has_learned_as_much_and_is_far_behind_plays_no_second_round():
+    best, _, log = search([score(9), score(9, round_trip=10 * SE), *map(score, (12, 13, 15, 16))])
     assert lineage(best) == [1, 3, 5, 6]
     assert [played.potential_on for played in log].count("target") == 1
 
