@@ -1,6 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 .PHONY: run install test test-slow lint
 
@@ -10,11 +10,11 @@ run: install
 install: .venv/installed
 
 test: install
-	$(PYTEST) $(ARGS)
+	$(PYTEST) --dist loadgroup $(ARGS)
 
 # Needs Postgres, Redis, g++, Chromium, Firefox and LibreOffice. It starts its own servers.
 test-slow: install
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) --dist loadfile -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,6 +15,14 @@ settings.load_profile("seeded")
 SHARED = Path(os.environ.get("SEMIDUAL_TEST_DATA", Path(__file__).parents[2] / "shared"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process takes all quick tests of the service, so that their fixtures are made once."""
+    for item in items:
+        if item.path.parent.name == "service":
+            item.add_marker(pytest.mark.xdist_group("service"))
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

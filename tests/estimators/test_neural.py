@@ -148,6 +148,7 @@ def test_a_checkpoint_of_another_plan_is_ignored(rng):
     assert np.array_equal(resumed.transport(samples[0]), whole.transport(samples[0]))
 
 
+@pytest.mark.slow
 def test_it_recovers_from_a_learning_rate_that_diverges(rng):
     pair = clusters(2)
     fit = train(*pair.sample(1000, 1000, rng), Request(steps=500, map_lr=0.25))
@@ -165,6 +166,7 @@ def test_a_run_that_cannot_recover_gives_no_map(rng, request_):
         )
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_learns_a_gaussian_pair(rng):
     pair = gaussian(2)
     x, y = pair.test_set()

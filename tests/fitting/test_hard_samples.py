@@ -22,11 +22,13 @@ def bent(rng):
 @pytest.mark.parametrize(
     ("scale", "offset"), [pytest.param(1e6, 0, marks=pytest.mark.slow), (1e-6, 0), (1, 1e8)]
 )
+@pytest.mark.slow
 def test_extreme_values(bent, scale, offset):
     x, y, points, truth = (cloud * scale + offset for cloud in bent)
     assert uvp(semidual.fit(x, y)(points), truth) < 4
 
 
+@pytest.mark.slow
 def test_a_narrow_column_beside_bent_ones_keeps_its_own_map(bent, rng):
     narrow = [1e-6 * rng.normal(size=(len(cloud), 1)) for cloud in bent[:3]]
     narrow = [narrow[0], 3 * narrow[1] + 1e-5, narrow[2], 3 * narrow[2] + 1e-5]

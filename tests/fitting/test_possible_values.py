@@ -73,6 +73,7 @@ def test_pixels_that_pile_up_stay_inside(rng, options):
     assert np.mean(moved == 255) == pytest.approx(np.mean(y == 255), abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_flag_stays_a_flag_in_the_targets_shares_whichever_rows_go_together(rng):
     x, y = rng.normal(size=(2, 3000, 3))
     x[:, 0], y[:, 0] = rng.random(3000) < 0.3, rng.random(3000) < 0.6

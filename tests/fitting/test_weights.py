@@ -23,6 +23,7 @@ def test_a_weight_of_two_is_the_row_twice_and_a_zero_drops_it(rng):
     assert weighted.quality.rows == repeated.quality.rows < np.count_nonzero(a) / 10
 
 
+@pytest.mark.slow
 def test_weights_undo_a_biased_sample(rng):
     """The target's upper half is undersampled fourfold, and weighted to make up for it."""
     pair = clusters(2)

@@ -41,6 +41,7 @@ def test_a_neural_map_has_diagnostics_and_a_curve(stack, study):
     assert len(stack.get(f"/maps/{study['map_id']}/curve").json()["points"]) > QUICK["steps"]
 
 
+@pytest.mark.slow
 def test_an_approximation_study_has_a_grid_and_no_rate(stack):
     widths = {"potential_widths": [4], "map_widths": [1, 8], "seeds": 1}
     id_ = stack.submit(
@@ -52,6 +53,7 @@ def test_an_approximation_study_has_a_grid_and_no_rate(stack):
     assert stack.get(f"/experiments/{id_}/rate").status_code == 409
 
 
+@pytest.mark.slow
 def test_a_rate_on_datasets_is_estimated_against_a_reference(stack, fitted):
     spec = {"kind": "estimation", "problem": fitted["spec"]["problem"], "solver": {"steps": 150}}
     experiment = stack.finish(stack.submit(spec | {"sample_sizes": [40, 400], "seeds": 2}))
@@ -93,6 +95,7 @@ def test_cancelling_and_deleting_free_the_workers(stack):
     assert stack.get(f"/experiments/{deleted}").status_code == 404
 
 
+@pytest.mark.slow
 def test_retry_redoes_only_what_is_missing(stack):
     id_ = stack.submit(STUDY | {"seeds": 3})
     until(lambda: stack.experiment(id_)["progress"]["done"])

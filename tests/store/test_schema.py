@@ -77,6 +77,7 @@ def test_deleting_a_dataset_frees_its_disk(tmp_path, rng):
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 10**6
 
 
+@pytest.mark.slow
 def test_what_the_first_format_stored_still_opens(tmp_path):
     """The fixtures were written by the first release. They are never regenerated."""
     expected = json.loads((FIXTURES / "expected.json").read_text())
