@@ -14,6 +14,7 @@ PLENTY = 400  # Rows for each axis, at which the laws below take their base valu
 # Small batches are faster. Their noise is harmless beside that of few rows, and a run on enough
 # rows has the steps to average it out. In between, T falls behind on tanh along all of 32 axes.
 FEW_ROWS, ENOUGH_ROWS = 1000, 6400
+MANY_AXES = 32  # With more, T falls behind on `mix3to10` however long the run.
 MANY_ROWS = 30_000  # From here on, wider networks, larger batches and lower rates pay.
 THOROUGH_EFFORT = 2  # So they do above this effort, with larger batches too.
 FRESH_BUDGET, MOST_BUDGET = 10_000, 36_000  # Rows that the number of steps is reckoned from.
@@ -46,7 +47,7 @@ def size(request: Request, dim: int, n: float, m: float) -> Sizing:
         wide = thorough or (rows > MANY_ROWS and dim > 4 and not fresh)
         potential_widths = (64, 64, 64) if wide else (32, 32, 32)
         map_widths = (128, 128, 128) if wide or dim > 16 else (64, 64, 64)
-        small_batches = rows <= FEW_ROWS or ENOUGH_ROWS <= rows <= MANY_ROWS
+        small_batches = rows <= FEW_ROWS or (ENOUGH_ROWS <= rows <= MANY_ROWS and dim <= MANY_AXES)
         batch_size = 512 if thorough else 128 if small_batches else 256
     # A whole number, so that tables of about one size share a compiled step.
     sharpness = round(max(min(4 * plenty**0.4, 20 / math.sqrt(dim), 10), 4))
