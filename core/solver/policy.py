@@ -53,7 +53,13 @@ class Policy:
         return self.outruns(score) and score.inner_gap > WIDE_GAP * score.variance
 
     def overfits(self, score: Score, earlier: Score) -> bool:
-        return not self.fresh and _worse(score, earlier)
+        """Where T has lost more than φ has, φ has only been misled, and recovers as T catches up.
+
+        That is for `mix3to10` at D = 64, whose error is nearly three times as high if it stops.
+        """
+        loss = score.semi_dual.value - earlier.semi_dual.value
+        misled = self.long and score.inner_gap - earlier.inner_gap > loss
+        return not (self.fresh or misled) and _worse(score, earlier)
 
     def overtakes(self, challenger: tuple[Score, Side], holder: tuple[Score, Side]) -> bool:
         margin = FRESH_SIDE_MARGIN if self.fresh else SIDE_MARGIN

@@ -13,8 +13,9 @@ FRESH_EVIDENCE = 1_000_000  # Rows: about as many as a run on fresh samples draw
 PLENTY = 400  # Rows for each axis, at which the laws below take their base values.
 # Small batches are faster. Their noise is harmless beside that of few rows, and a run on enough
 # rows has the steps to average it out. In between, T falls behind on tanh along all of 32 axes.
-FEW_ROWS, ENOUGH_ROWS = 1000, 6400
-MANY_AXES = 32  # With more, T falls behind on `mix3to10` however long the run.
+SMALL_BATCH, FEW_ROWS, ENOUGH_ROWS = 128, 1000, 6400
+MANY_AXES = 64  # With more, small batches have not been tried.
+SMALL_BATCH_RATE = 0.65  # Multiplies T's rate. For `mix3to10` from D = 16 to 64.
 MANY_ROWS = 30_000  # From here on, wider networks, larger batches and lower rates pay.
 THOROUGH_EFFORT = 2  # So they do above this effort, with larger batches too.
 FRESH_BUDGET, MOST_BUDGET = 10_000, 36_000  # Rows that the number of steps is reckoned from.
@@ -47,8 +48,8 @@ def size(request: Request, dim: int, n: float, m: float) -> Sizing:
         wide = thorough or (rows > MANY_ROWS and dim > 4 and not fresh)
         potential_widths = (64, 64, 64) if wide else (32, 32, 32)
         map_widths = (128, 128, 128) if wide or dim > 16 else (64, 64, 64)
-        small_batches = rows <= FEW_ROWS or (ENOUGH_ROWS <= rows <= MANY_ROWS and dim <= MANY_AXES)
-        batch_size = 512 if thorough else 128 if small_batches else 256
+        small = rows <= FEW_ROWS or (ENOUGH_ROWS <= rows <= MANY_ROWS and dim <= MANY_AXES)
+        batch_size = 512 if thorough else SMALL_BATCH if small else 256
     # A whole number, so that tables of about one size share a compiled step.
     sharpness = round(max(min(4 * plenty**0.4, 20 / math.sqrt(dim), 10), 4))
     architecture = Architecture(
@@ -60,12 +61,13 @@ def size(request: Request, dim: int, n: float, m: float) -> Sizing:
     )
 
     rate = (0.007 if thorough or rows > MANY_ROWS else 0.014) * min(1, math.sqrt(16 / dim))
+    map_rate = min(1.4 * rate, 0.015) * (SMALL_BATCH_RATE if batch_size == SMALL_BATCH else 1)
     weight_decay = min(0.4 / plenty**0.6, 1.5)
     sparsity = 0 if fresh else min(6 * math.sqrt((dim - 1) / rows), 1.5)
     hyperparameters = Hyperparameters(
         optimizer=request.optimizer,
         potential_lr=_given(request.potential_lr, rate),
-        map_lr=_given(request.map_lr, min(1.4 * rate, 0.015)),
+        map_lr=_given(request.map_lr, map_rate),
         weight_decay=_given(request.weight_decay, weight_decay),
         sparsity=_given(request.sparsity, sparsity),
         anneal=request.anneal,

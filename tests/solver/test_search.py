@@ -115,6 +115,11 @@ def test_overfitting_ends_the_races_and_the_best_round_is_played_again():
     assert (log[-1].steps, log[-1].last) == (3 * 180, True)
 
 
+@pytest.mark.parametrize(("gap", "overfits"), [(2 * SE, True), (8 * SE, False)])
+def test_a_loss_that_the_conjugates_lag_explains_is_no_overfitting(gap, overfits):
+    assert LONG.overfits(score(20, inner_gap=gap), score(25)) is overfits
+
+
 @pytest.mark.parametrize("rounds", [1, 2])
 def test_a_divergence_is_not_reported_as_overfitting(rounds):
     sound = [score(g) for g in (6, 5, 12, 9)][: 2 * rounds]
