@@ -101,7 +101,7 @@ class Solver:
         batches = (source.last, target.last) if last else (source.training, target.training)
         ends = self._trainer.play(trials, batches, steps)
         return [
-            (players, validate(players, trial.potential_on, source, target))
+            (players, validate(players, trial.potential_on, source, target, self.request.selection))
             for players, trial in zip(ends, trials, strict=True)
         ]
 

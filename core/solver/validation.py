@@ -39,19 +39,25 @@ def validate_identity(source: Cloud, target: Cloud) -> Score:
 
 
 @np.errstate(all="ignore")  # After a divergence, the score is not finite.
-def validate(players: Players, potential_on: Side, source: Cloud, target: Cloud) -> Score:
+def validate(
+    players: Players, potential_on: Side, source: Cloud, target: Cloud, both_ways: bool
+) -> Score:
+    """Unless `both_ways`, only the forward map has a reach. A T that is too narrow collapses and
+    lets φ run away, and a study of widths is there to measure that."""
     of_x, of_y = oriented((source, target), potential_on)
     x, y = of_x.tensor(of_x.evaluation), of_y.tensor(of_y.validation)
     guess = players.amortised(x)
     at_x = conjugate(players.potential, x, guess, CONJUGATE_ITERATIONS, CONJUGATE_TOLERANCE)
     shortfall = _array(at_x - vecdot(x, guess) + players.potential(guess))
     values = _array(at_x[: len(of_x.validation)]), _array(players.potential(y))
+    forward, inverse = oriented((guess, players.gradient(y)), potential_on)
+    judged = [forward, inverse] if both_ways else [forward]
     return Score(
         semi_dual=SemiDual(*oriented(values, potential_on), (source.validation, target.validation)),
         variance=_variance(source, target),
         inner_gap=float(of_x.evaluation.probabilities @ shortfall),
         round_trip=round_trip(players, of_y, of_y.validation),
-        reach=max(vecdot(moved, moved).mean().item() for moved in (guess, players.gradient(y))),
+        reach=max(vecdot(moved, moved).mean().item() for moved in judged),
     )
 
 
