@@ -55,7 +55,7 @@ class Policy:
     def overfits(self, score: Score, earlier: Score) -> bool:
         """Where T has lost more than φ has, φ has only been misled, and recovers as T catches up.
 
-        That is for `mix3to10` at D = 64, whose error is nearly three times as high if it stops.
+        That is for `mix3to10` at D = 64, whose error is over twice as high if it stops.
         """
         loss = score.semi_dual.value - earlier.semi_dual.value
         misled = self.long and score.inner_gap - earlier.inner_gap > loss
