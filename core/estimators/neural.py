@@ -41,9 +41,12 @@ class Training:
 
 @dataclass(frozen=True)
 class Neural:
+    """Unless `both_ways`, a run stands even if its inverse has blown up."""
+
     request: Request = field(default_factory=Request)
     seed: int = 0
     job: Job = field(default_factory=Job)
+    both_ways: bool = True
 
     def __call__(self, source: Sample, target: Sample) -> Transport:
         game = self.train(source, target).game
@@ -76,7 +79,8 @@ class Neural:
             return worth(GameMap(coordinates, players, potential_on)) if worth else Worth()
 
         clouds = cloud(source, coordinates.source), cloud(target, coordinates.target)
-        solution = Solver(*clouds, request, sizing, self.seed, self.job).solve(judged)
+        solver = Solver(*clouds, request, sizing, self.seed, self.job, self.both_ways)
+        solution = solver.solve(judged)
         if solution.players:
             game = GameMap(coordinates, solution.players, solution.potential_on)
             return Training(settings, solution, game)

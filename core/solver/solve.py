@@ -52,6 +52,7 @@ class Solver:
     sizing: Sizing
     seed: int
     job: Job
+    both_ways: bool
 
     def solve(self, worth: Callable[[Players, Side], Worth]) -> Solution:
         """Training ends as soon as `worth` says that the networks will get no share."""
@@ -101,7 +102,7 @@ class Solver:
         batches = (source.last, target.last) if last else (source.training, target.training)
         ends = self._trainer.play(trials, batches, steps)
         return [
-            (players, validate(players, trial.potential_on, source, target, self.request.selection))
+            (players, validate(players, trial.potential_on, source, target, self.both_ways))
             for players, trial in zip(ends, trials, strict=True)
         ]
 

@@ -42,8 +42,7 @@ def validate_identity(source: Cloud, target: Cloud) -> Score:
 def validate(
     players: Players, potential_on: Side, source: Cloud, target: Cloud, both_ways: bool
 ) -> Score:
-    """Unless `both_ways`, only the forward map has a reach. A T that is too narrow collapses and
-    lets φ run away, and a study of widths is there to measure that."""
+    """Unless `both_ways`, only the forward map has a reach."""
     of_x, of_y = oriented((source, target), potential_on)
     x, y = of_x.tensor(of_x.evaluation), of_y.tensor(of_y.validation)
     guess = players.amortised(x)

@@ -114,7 +114,9 @@ def _fit(spec: Spec, plan: RunPlan, draw: Draw, job: Job) -> tuple[Fit, Move]:
     # By default, a study on a benchmark measures the game alone, as the paper does.
     as_in_paper = isinstance(spec.problem, Benchmark) and spec.kind != "fit"
     name = spec.solver_of(plan).estimator or ("neural" if as_in_paper else "composite")
-    estimator = Composite(Neural(spec.request(plan), plan.seed, job), alone=name == "neural")
+    # A T that is too narrow collapses and lets φ run away. A study of widths measures just that.
+    neural = Neural(spec.request(plan), plan.seed, job, both_ways=spec.kind != "approximation")
+    estimator = Composite(neural, alone=name == "neural")
 
     def in_own_units(points: Array) -> Array:
         return draw.problem.units(draw.units(points, "inverse"))
