@@ -15,7 +15,7 @@ from semidual.core.measure.split import Sample
 from semidual.core.solver.clouds import Cloud
 from semidual.core.solver.journal import CurvePoint
 from semidual.core.solver.networks import Players
-from semidual.core.solver.search import Worth
+from semidual.core.solver.search import Ending, Worth
 from semidual.core.solver.settings import Request
 from semidual.core.solver.sizing import size
 from semidual.core.solver.solve import Solution, Solver
@@ -33,6 +33,11 @@ class Training:
     @property
     def curve(self) -> list[CurvePoint]:
         return self.solution.curve if self.solution else []
+
+    @property
+    def is_affine(self) -> bool:
+        """Whether the game's map is just the one that it starts from."""
+        return self.solution is not None and self.solution.ending is Ending.UNDONE
 
     @property
     def share(self) -> float:

@@ -49,4 +49,4 @@ class Composite:
             blend = blended(closed, game, share)
             forward = finish(x, x.pushed(blend.forward.move), y, domains)
             inverse = finish(y, y.pushed(blend.inverse.move), x, domains[::-1])
-        return Composition(x, closed, game, share, forward, inverse)
+        return Composition(x, closed, game, share, forward, inverse, training.is_affine)

@@ -35,6 +35,7 @@ class Composition:
     share: float
     forward: Finish
     inverse: Finish
+    game_is_affine: bool = False
 
     @cached_property
     def transport(self) -> Transport:
@@ -48,11 +49,12 @@ class Composition:
     def estimator(self) -> EstimatorName:
         """What supplies most of the non-linear movement, or else which affine map this is."""
         shape = max(self._shape, self.forward.shape)
-        if self.game and (shape < Shape.BEND or self._game_bends_most(self.game)):
+        networks = None if self.game_is_affine else self.game
+        if networks and (shape < Shape.BEND or self._game_bends_most(networks)):
             return "neural"
         if shape == Shape.BEND:
             return "quantile"
-        return "linear" if self._mixes or shape == Shape.GAIN else "mean_shift"
+        return "linear" if self.game or self._mixes or shape == Shape.GAIN else "mean_shift"
 
     @property
     def is_gradient(self) -> bool:

@@ -205,6 +205,13 @@ class Players:
         rng = torch.Generator().manual_seed(seed)
         return Players(architecture, *(n.initial(dim, rng) for n in networks(architecture)))
 
+    @staticmethod
+    def identity(dim: int) -> "Players":
+        """φ(y) = |y|² / 2, up to a constant, and T(x) = x."""
+        start = Players.initial(Architecture("maxout", (1,), (1,), beta=1, sharpness=1), dim)
+        off = {name: torch.zeros_like(w) for name, w in start.potential_weights.items()}
+        return replace(start, potential_weights=off)
+
     @property
     def weights(self) -> tuple[Weights, Weights]:
         return self.potential_weights, self.amortised_weights

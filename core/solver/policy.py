@@ -61,6 +61,10 @@ class Policy:
         misled = self.long and score.inner_gap - earlier.inner_gap > loss
         return not (self.fresh or misled) and _worse(score, earlier)
 
+    def harmed(self, score: Score) -> bool:
+        """Whether the identity is better. For `mix3to10` with fewer rows than axes."""
+        return _worse(score, self.baseline)
+
     def overtakes(self, challenger: tuple[Score, Side], holder: tuple[Score, Side]) -> bool:
         margin = FRESH_SIDE_MARGIN if self.fresh else SIDE_MARGIN
         lead = forward_value(*holder).excess_over(forward_value(*challenger))

@@ -23,6 +23,7 @@ class Ending(StrEnum):
     OVERFITTED = "Training stopped early, since more of it did not help on held-out rows."
     ROLLED_BACK = "A round diverged, so training ended with an earlier one."
     NO_GAIN = "On held-out rows, the networks added nothing to a closed-form map."
+    UNDONE = "On held-out rows, training had only harmed the affine map that it starts from."
     DIVERGED = "Training diverged."
 
 
@@ -100,6 +101,8 @@ class Search[Networks]:
         if ending in (Ending.DIVERGED, Ending.NO_GAIN):
             return None, 0, ending
         best = min(self.tried, key=_forward_value, default=leader)
+        if self.selection and self.policy.harmed(best.score):
+            return None, 0, Ending.UNDONE
         if not (share := worth(leader if ending is Ending.FINISHED else best).share):
             return None, 0, Ending.DIVERGED if ending is Ending.ROLLED_BACK else Ending.NO_GAIN
 

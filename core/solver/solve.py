@@ -64,11 +64,16 @@ class Solver:
             best, share, ending = search.run(
                 players, lambda trial: worth(trial.networks.to("cpu"), trial.potential_on)
             )
-            history = ending, search.log, policy.baseline, self._trainer.curve
+            history = search.log, policy.baseline, self._trainer.curve
+            if ending is Ending.UNDONE:
+                identity = Players.identity(dim)
+                if share := worth(identity, "source").share:
+                    return Solution(ending, *history, identity, share=share)
+                ending = Ending.NO_GAIN
             if best is None:
-                return Solution(*history)
+                return Solution(ending, *history)
             players = self._fine_tuned(best).to("cpu")
-        return Solution(*history, players, best.potential_on, best.total_steps, share)
+        return Solution(ending, *history, players, best.potential_on, best.total_steps, share)
 
     @property
     def _fresh(self) -> bool:

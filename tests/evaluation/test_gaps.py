@@ -64,6 +64,7 @@ def test_the_bound_holds_for_untrained_and_trained_networks(rng, side, preset, s
         map_widths=(16, 16),
         inner_steps=2,
         batch_size=64,
+        selection=PRESETS[preset].selection and steps > 1,  # It would discard untrained networks.
     )
     samples = map(Sample.independent, pair.sample(500, 500, rng))
     game = Neural(request).train(*samples).game

@@ -8,6 +8,7 @@ import semidual
 from semidual.core.errors import InvalidInput
 from semidual.core.measure.measure import Measure
 from semidual.core.measure.split import Split
+from semidual.core.problems.mix3to10 import mix3to10
 from semidual.core.problems.pairs import clusters, gaussian
 from semidual.core.studies.rate_report import Reference
 from tests.maths import column_uvp, uvp
@@ -148,3 +149,12 @@ def test_twenty_rows_fit_and_nineteen_are_refused(rng):
     assert "too few to judge" in semidual.fit(x, y).quality.verdict
     with pytest.raises(InvalidInput, match="at least 20"):
         semidual.fit(x[1:], y)
+
+
+@pytest.mark.slow
+def test_with_fewer_rows_than_columns_a_fit_beats_a_constant_map(weights, rng):
+    """The target's mean scores 100, and matching each column scores about 130."""
+    pair = mix3to10(128, weights)
+    learned, (points, truth) = semidual.fit(*pair.sample(100, 100, rng)), pair.test_set()
+    assert uvp(learned(points), truth) < 80
+    assert learned.info.estimator == "linear"

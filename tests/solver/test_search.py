@@ -159,6 +159,10 @@ def test_training_ends_after_the_first_round_in_which_no_side_is_promising():
     assert search(flat[:4], promising=lambda trial: trial.networks == 2)[1] is Ending.NO_GAIN
 
 
+def test_networks_that_are_clearly_worse_than_the_identity_play_no_last_round():
+    assert search([score(-5) for _ in range(6)])[:2] == (None, Ending.UNDONE)
+
+
 def test_a_side_that_is_slow_to_start_plays_the_second_round():
     best, _, _ = search([score(g) for g in (9, 1, 10, 14, 15, 16, 17)])
     assert best.potential_on == "target"
