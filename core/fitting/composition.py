@@ -35,7 +35,7 @@ class Composition:
     share: float
     forward: Finish
     inverse: Finish
-    game_is_affine: bool = False
+    game_is_affine: bool
 
     @cached_property
     def transport(self) -> Transport:
